@@ -1,0 +1,45 @@
+"""Prune a large pool of trees to a small ensemble that holds up under distribution shift.
+
+The names listed here are the public interface; the subpackages are internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `--help` is instant and a saved model never imports the search.
+_HOMES = {
+    "InputError": "runtime.errors",
+    "Model": "model",
+    "Pool": "pool",
+    "Screening": "screening",
+    "ShiftPruneClassifier": "pruning",
+    "ShiftPruneWarning": "runtime.errors",
+    "Study": "study",
+    "Task": "data",
+    "create_study": "study",
+    "grow_pool": "pool",
+    "list_proxies": "proxies",
+    "load_model": "model",
+    "load_pool": "pool",
+    "load_study": "study",
+    "load_task": "data",
+    "log_model": "tracking",
+    "prune": "pruning",
+    "register_metric": "proxies",
+    "register_slice": "proxies",
+    "register_view": "proxies",
+    "screen": "screening",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,40 @@
+"""The base of every group of settings, whether it comes from keywords or from a study file."""
+
+from typing import Any, Self
+
+import pydantic
+
+from shiftprune.runtime.errors import InputError, unknown
+
+
+class Settings(pydantic.BaseModel):
+    """Immutable, checked values. An unknown key is an error that names its near matches."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise unknown("setting", key, cls.model_fields)
+        return values
+
+    @classmethod
+    def parse(cls, values: Any) -> Self:
+        """Check `values`, raising `InputError` with one line for each problem."""
+        try:
+            return cls.model_validate(values)
+        except pydantic.ValidationError as error:
+            raise InputError("\n".join(_describe(problem) for problem in error.errors())) from None
+
+
+def _describe(problem: Any) -> str:
+    place = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "value_error":
+        message = str(problem["ctx"]["error"])
+    elif problem["type"] == "missing":
+        message = "This setting is required."
+    else:
+        message = f"{problem['msg']}, not {problem['input']!r:.80}."
+    return f"{place}: {message}" if place else message

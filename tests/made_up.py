@@ -1,0 +1,29 @@
+"""Made-up tables for tests."""
+
+import numpy as np
+import pandas as pd
+
+
+def patients(n_rows=3000, seed=0):
+    """Mixed columns with gaps. Patients of the hospital `east` are older than the others."""
+    rng = np.random.default_rng(seed)
+    hospital = rng.choice(["north", "south", "west", "east"], n_rows)
+    age = np.round(rng.normal(55, 12, n_rows) + 12 * (hospital == "east"))
+    visits = rng.poisson(2, n_rows)
+    glucose = np.round(rng.normal(6, 1.5, n_rows), 2)
+    ward = rng.choice(["cardiac", "general", "renal", "surgical"], n_rows, p=[0.2, 0.5, 0.1, 0.2])
+    smoker = rng.choice(["no", "yes"], n_rows, p=[0.7, 0.3])
+    risk = (age - 58) / 15 + 0.4 * (visits - 2) + 0.4 * (glucose - 6) + (ward == "renal") + (smoker == "yes")
+    readmitted = rng.random(n_rows) < 1 / (1 + np.exp(0.7 - risk))
+    return pd.DataFrame(
+        {
+            "hospital": hospital,
+            "age": age,
+            "visits": visits,
+            "glucose": np.where(rng.random(n_rows) < 0.1, np.nan, glucose),
+            "pulse": np.round(rng.normal(75, 10, n_rows)),
+            "ward": ward,
+            "smoker": smoker,
+            "readmitted": np.where(readmitted, "Yes", "No"),
+        }
+    )
