@@ -1,0 +1,2 @@
+# Forward selection: add the member that most improves this proxy until the ensemble is full.
+proxy: validation/brier

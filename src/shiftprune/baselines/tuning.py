@@ -1,0 +1,127 @@
+"""Optuna tuning of a booster on `validation`, kept in a journal that every seed and run shares."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import optuna
+from filelock import FileLock
+from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
+from optuna.trial import FrozenTrial
+
+from shiftprune.baselines.settings import BoosterSettings, Range
+from shiftprune.runtime.folders import cache_folder
+from shiftprune.runtime.progress import progress
+
+_STUDY_NAME = "tuning"
+_TRIALS_BEFORE_TPE = 5
+
+logger = logging.getLogger(__name__)
+
+
+def journal_path(name: str, settings: BoosterSettings, rows_digest: str) -> Path:
+    """The number of trials is no part of the key, so a longer tuning continues a shorter one."""
+    key = json.dumps([rows_digest, settings.model_dump(exclude={"trials"})], sort_keys=True)
+    return cache_folder() / "tuning" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.journal"
+
+
+def tuned_parameters(
+    name: str, settings: BoosterSettings, rows_digest: str, score: Callable[[dict[str, Any]], float]
+) -> dict[str, Any]:
+    """The parameters with the highest `score` among the first `settings.trials` trials.
+
+    The first trial is the untuned setting. Each later one depends only on those before it, so the result is
+    the same however the trials were spread over runs and processes.
+    """
+    if settings.trials < 2 or not settings.search_space:
+        return dict(settings.parameters)
+    path = journal_path(name, settings, rows_digest)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _quiet_optuna(), progress(f"Tuning {name}", settings.trials) as advance:
+        for number in range(settings.trials):
+            # Locked trial by trial: concurrent runs take turns and never repeat one another's work.
+            with FileLock(path.with_suffix(".turn")):
+                journal = _open_journal(path)
+                if len(journal.trials) == number:
+                    journal.add_trial(_run_trial(journal.trials, settings, score))
+                trials = journal.trials[: number + 1]
+            advance(1)
+    best = max(trials, key=lambda trial: trial.values[0])
+    return dict(best.user_attrs["parameters"])
+
+
+def _run_trial(
+    earlier: list[FrozenTrial], settings: BoosterSettings, score: Callable[[dict[str, Any]], float]
+) -> FrozenTrial:
+    # The trial runs in memory and reaches the journal whole, so an interruption leaves nothing half done.
+    sampler = optuna.samplers.TPESampler(seed=len(earlier), n_startup_trials=_TRIALS_BEFORE_TPE)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    study.add_trials(earlier)
+    space = {parameter: _distribution(span) for parameter, span in sorted(settings.search_space.items())}
+    if earlier:
+        chosen = study.ask(space).params
+    else:
+        chosen = {
+            parameter: value
+            for parameter, value in settings.parameters.items()
+            if (span := settings.search_space.get(parameter))
+            and not isinstance(value, str)
+            and span.low <= value <= span.high
+        }
+    parameters = {**settings.parameters, **chosen}
+    return optuna.trial.create_trial(
+        params=chosen,
+        distributions={parameter: space[parameter] for parameter in chosen},
+        user_attrs={"parameters": parameters},
+        value=score(parameters),
+    )
+
+
+def _distribution(span: Range) -> BaseDistribution:
+    if isinstance(span.low, int) and isinstance(span.high, int):
+        return IntDistribution(span.low, span.high, log=span.log)
+    return FloatDistribution(span.low, span.high, log=span.log)
+
+
+def _open_journal(path: Path) -> optuna.Study:
+    _drop_damaged_lines(path)
+    storage = JournalStorage(JournalFileBackend(str(path), lock_obj=JournalFileOpenLock(str(path))))
+    return optuna.create_study(
+        storage=storage, study_name=_STUDY_NAME, direction="maximize", load_if_exists=True
+    )
+
+
+def _drop_damaged_lines(path: Path) -> None:
+    """Cut the journal before its first broken record; Optuna would append to it and then fail to read."""
+    if not path.exists():
+        return
+    with path.open("rb+") as journal:
+        intact = 0
+        for line in journal.readlines():
+            if not _is_record(line):
+                logger.info("The tuning journal %s is damaged; the lost trials will run again.", path)
+                journal.truncate(intact)
+                return
+            intact += len(line)
+
+
+def _is_record(line: bytes) -> bool:
+    try:
+        return line.endswith(b"\n") and "op_code" in json.loads(line)
+    except (ValueError, TypeError):
+        return False
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

@@ -1,0 +1,23 @@
+"""How good a fitted method is on each split, how sure we can be, and how far the population has moved."""
+
+from shiftprune.evaluation.bootstrap import Estimate, estimate
+from shiftprune.evaluation.metrics import METRICS, RECALLS
+from shiftprune.evaluation.scoring import (
+    EVALUATED_SPLITS,
+    Evaluation,
+    evaluate,
+    evaluate_splits,
+    paired_difference,
+)
+
+__all__ = [
+    "EVALUATED_SPLITS",
+    "METRICS",
+    "RECALLS",
+    "Estimate",
+    "Evaluation",
+    "estimate",
+    "evaluate",
+    "evaluate_splits",
+    "paired_difference",
+]
