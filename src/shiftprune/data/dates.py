@@ -1,0 +1,85 @@
+"""Dates as people write them, read as days since 1970 in UTC."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+DAY_FIRST, MONTH_FIRST = "day first", "month first"
+
+_MICROSECONDS_A_DAY = 86_400 * 10**6
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for spelling in (name, name[:3], name[:4])
+}
+_TIME = re.compile(
+    r"(?:t|,? (?:at )?)(\d{1,2}):(\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(z|utc|gmt|[+-][\d:]{2,5})?$"
+)
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d{1,2})\2(\d{1,2})|((?:19|20)\d\d)()(\d\d)(\d\d)")
+_YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)-(\d\d)")
+_YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)")
+_DAY, _MONTH, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})", r"(?P<year>\d{4}|\d\d)"
+_WITH_MONTH_NAME = (
+    re.compile(rf"{_DAY}[-/. ]*{_MONTH}[-/., ]*{_YEAR}"),
+    re.compile(rf"{_MONTH}[-/. ]+{_DAY}[-/., ]+{_YEAR}"),
+)
+
+
+def read_dates(texts: list[str]) -> dict[str, np.ndarray]:
+    """Read tidy texts with each order of day and month. What is not a date in an order is NaN there."""
+    pairs = [_iso_spellings(text.casefold()) for text in texts]
+    day_first, month_first = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    days = _read_iso(day_first)
+    return {DAY_FIRST: days, MONTH_FIRST: days if day_first == month_first else _read_iso(month_first)}
+
+
+def to_days(moments: pd.Series) -> np.ndarray:
+    if moments.dt.tz is not None:
+        moments = moments.dt.tz_convert(None)
+    return (moments.to_numpy("datetime64[us]", na_value=np.datetime64("NaT")) - np.datetime64(0, "us")) / (
+        np.timedelta64(_MICROSECONDS_A_DAY, "us")
+    )
+
+
+def from_days(days: np.ndarray) -> np.ndarray:
+    milliseconds = np.round(days * (_MICROSECONDS_A_DAY // 1000))
+    return milliseconds.astype("datetime64[ms]").astype("datetime64[us]")
+
+
+def _read_iso(texts: list[str | None]) -> np.ndarray:
+    return to_days(
+        pd.to_datetime(pd.Series(texts, dtype=object), format="ISO8601", errors="coerce", utc=True)
+    )
+
+
+def _iso_spellings(text: str) -> tuple[str | None, str | None]:
+    """Respell as ISO 8601, taking the day first and then the month first."""
+    clock = ""
+    if time := _TIME.search(text):
+        hour = int(time[1]) % 12 + 12 * (time[3] == "pm") if time[3] else int(time[1])
+        offset = time[4] if time[4] and time[4][0] in "+-" else ""
+        text, clock = text[: time.start()], f"T{hour:02}:{time[2]}{offset}"
+
+    def iso(year: str, month: str | int, day: str) -> str:
+        century = "" if len(year) == 4 else "20" if int(year) < 69 else "19"
+        return f"{century}{year}-{int(month):02}-{int(day):02}{clock}"
+
+    text = _WEEKDAY.sub("", text)
+    spelling = None
+    if found := _YEAR_FIRST.fullmatch(text):
+        spelling = iso(found[1] or found[5], found[3] or found[7], found[4] or found[8])
+    elif found := _YEAR_AND_MONTH.fullmatch(text):
+        spelling = iso(found[1], found[2], "1")
+    elif found := _YEAR_LAST.fullmatch(text):
+        first, separator, second, year = found.groups()
+        spelling = iso(year, second, first)
+        # Those who put the month first do not write dates with dots.
+        if separator != ".":
+            return spelling, iso(year, first, second)
+    for pattern in _WITH_MONTH_NAME:
+        if (found := pattern.fullmatch(text)) and found["month"] in _MONTHS:
+            spelling = iso(found["year"], _MONTHS[found["month"]], found["day"])
+    return spelling, spelling

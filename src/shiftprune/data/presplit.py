@@ -1,0 +1,111 @@
+"""A task from splits that someone else has cut."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftprune.data import limits
+from shiftprune.data.cells import listed
+from shiftprune.data.column import kind_of
+from shiftprune.data.encoder import Encoder
+from shiftprune.data.labels import as_label
+from shiftprune.data.splitting import SPLITS
+from shiftprune.data.table import Table
+from shiftprune.data.task import Split, Task
+from shiftprune.runtime.errors import InputError, unknown
+
+
+def adopt_splits(
+    pairs: Mapping[str, tuple[Any, Any]],
+    classes: Sequence[Any] | None,
+    domains: Mapping[str, Any],
+    unlabelled: Any,
+    parse_text: bool,
+    target: str,
+    name: str,
+) -> Task:
+    for split_name in [*pairs, *domains]:
+        if split_name not in SPLITS:
+            raise unknown("split", split_name, SPLITS)
+    if "train" not in pairs:
+        raise InputError("The splits must include 'train'.")
+    train = _as_frame(pairs["train"][0], "train")
+    table = Table()
+    if parse_text:
+        table = Table.infer(
+            (at, cells) for at, (_, cells) in enumerate(train.items()) if cells.dtype.kind == "O"
+        )
+    names = {at: train.columns[int(at)] for at in table.columns}
+    for at, cells in table.columns.items():
+        if kind_of(cells) != "category":
+            train[names[at]] = cells
+    encoder = Encoder.fit(train, {names[at]: spelling for at, spelling in table.spellings.items()})
+    negative, positive = _two_classes(pairs["train"][1] if classes is None else classes, sort=classes is None)
+
+    def conformed(rows: Any, split_name: str) -> pd.DataFrame:
+        frame = _as_frame(rows, split_name)
+        if not isinstance(rows, pd.DataFrame) and frame.shape[1] == train.shape[1]:
+            frame.columns = train.columns
+        return conform(frame, encoder, f"The {split_name} table")
+
+    splits = {}
+    for split_name in filter(pairs.__contains__, SPLITS):
+        rows, answers = pairs[split_name]
+        frame = train if split_name == "train" else conformed(rows, split_name)
+        labels = _labels(answers, negative, positive, len(frame), split_name)
+        split_domains = np.asarray(domains[split_name]) if split_name in domains else None
+        if split_domains is not None and split_domains.shape != labels.shape:
+            raise InputError(
+                f"{split_name} has {len(labels):,} rows but domains of shape {split_domains.shape}."
+            )
+        splits[split_name] = Split(frame, labels, split_domains, np.arange(len(frame)))
+    if splits["train"].labels.min() == splits["train"].labels.max():
+        raise InputError("The train split holds only one class. It needs rows of both.")
+    extra = None if unlabelled is None else conformed(unlabelled, "unlabelled")
+    return Task(
+        name, target, (as_label(negative), as_label(positive)), splits, encoder, extra, tuple(table.notes)
+    )
+
+
+def conform(frame: pd.DataFrame, encoder: Encoder, source: str) -> pd.DataFrame:
+    """The encoder's columns of `frame`, named, ordered and typed as at training."""
+    pairs = zip(encoder.columns, encoder.select(frame, source), strict=True)
+    return pd.DataFrame({column.name: column.typed(cells) for column, cells in pairs}, copy=False)
+
+
+def _as_frame(rows: Any, split_name: str) -> pd.DataFrame:
+    if np.ndim(rows) != 2 or 0 in np.shape(rows):
+        raise InputError(f"{split_name} must have rows and columns, but has the shape {np.shape(rows)}.")
+    limits.check_shape(f"The {split_name} table", *np.shape(rows))
+    frame = pd.DataFrame(rows).reset_index(drop=True).infer_objects()
+    frame.columns = [str(name) for name in frame.columns]
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()]
+        raise InputError(
+            f"The {split_name} table repeats the column {listed(repeated)}. Rename or remove one."
+        )
+    return frame
+
+
+def _two_classes(labels: Any, *, sort: bool) -> list[Any]:
+    found = pd.Series(np.asarray(labels, object).ravel()).dropna().unique().tolist()
+    if len(found) != 2:
+        held = "only one class" if len(found) == 1 else f"{len(found):,} classes"
+        raise InputError(
+            f"Only binary classification is supported, but the labels hold {held}: {listed(found)}."
+        )
+    return sorted(found, key=lambda label: (isinstance(label, str), label)) if sort else found
+
+
+def _labels(answers: Any, negative: Any, positive: Any, n_rows: int, split_name: str) -> np.ndarray:
+    cells = pd.Series(np.asarray(answers, object).ravel())
+    if len(cells) != n_rows:
+        raise InputError(f"{split_name} has {n_rows:,} rows but {len(cells):,} labels.")
+    if len(strays := cells[~cells.isin([negative, positive])].unique()):
+        raise InputError(
+            f"{split_name} has the label {listed(strays)}, but the classes are {listed([negative, positive])}. "
+            "Remove or relabel those rows."
+        )
+    return cells.isin([positive]).to_numpy(np.uint8)

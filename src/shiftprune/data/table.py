@@ -1,0 +1,176 @@
+"""A table whose columns have been given their types."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shiftprune.data import limits
+from shiftprune.data.cells import NOT_A_VALUE, distinct, listed, text_of, tidy
+from shiftprune.data.column import kind_of
+from shiftprune.data.dates import from_days, read_dates
+from shiftprune.data.numerals import COMMA, POINT, has_codes, read_numbers
+from shiftprune.data.readings import Kind, Readings
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+
+_TEXTS_SAMPLED = 200
+_MOST_STRAY_TEXTS = 5
+_FEWEST_VALUES_OF_A_MEASURE = 20
+_INDEX_NAME = re.compile(r"(Unnamed: \d+)?")
+
+
+class Notes(list[str]):
+    """What was inferred, dropped and warned of."""
+
+    def warn(self, message: str) -> None:
+        self.append(message)
+        warnings.warn(message, ShiftPruneWarning, stacklevel=2)
+
+
+@dataclass
+class Table:
+    """Columns are held apart, so that each can be freed as soon as it has been cut into splits."""
+
+    columns: dict[str, pd.Series] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    notes: Notes = field(default_factory=Notes)
+
+    @classmethod
+    def infer(cls, columns: Iterable[tuple[object, pd.Series]], *, likely_mark: str = "") -> Self:
+        """Type each column by its cells, in the same way for files and frames.
+
+        `likely_mark` is the decimal mark that the file's separator suggests.
+        """
+        table = cls()
+        in_doubt: dict[str, Readings] = {}
+        marks: set[str] = set()
+        for position, (header, cells) in enumerate(columns):
+            name = tidy(header)
+            unnamed = _INDEX_NAME.fullmatch(name)
+            name = f"column {position + 1}" if unnamed else name
+            if name in table.columns:
+                raise InputError(f"The table has two columns named {name!r}. Rename or remove one.")
+            cells = table._typed(cells.reset_index(drop=True).rename(name), in_doubt, marks)
+            if unnamed and (cells.isna().all() or (position == 0 and cells.is_unique)):
+                table.notes.append(f"Ignored {name}, which has no name and is empty or numbers the rows.")
+            else:
+                table.columns[name] = cells
+        for name, readings in in_doubt.items():
+            if name in table.columns:
+                table._settle(name, readings, marks, likely_mark)
+        return table
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> Self:
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
+        limits.check_shape("The table", *frame.shape)
+        return cls.infer(frame.items())
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def frame(self, names: Collection[str] | None = None) -> pd.DataFrame:
+        return pd.DataFrame({name: self.columns[name] for name in names or self.columns}, copy=False)
+
+    def _typed(self, cells: pd.Series, in_doubt: dict[str, Readings], marks: set[str]) -> pd.Series:
+        name = str(cells.name)
+        if cells.dtype.kind == "m":
+            return cells.dt.total_seconds()
+        if kind_of(cells) == "number":
+            cells = _plain_numbers(cells)
+            if cells.dtype.kind == "f" and POINT not in marks and (cells % 1 > 0).any():
+                marks.add(POINT)
+            return _compact_dates(cells)
+        if kind_of(cells) == "date":
+            return cells if cells.dt.tz is None else cells.dt.tz_convert(None)
+        if cells.dtype.kind == "b" or isinstance(cells.dtype, pd.CategoricalDtype):
+            return cells
+        codes, values = distinct(cells)
+        if {type(value) for value in values} - {type(None)} == {bool}:
+            return cells.astype("boolean")
+        texts = [text_of(value) for value in values]
+        if not any(texts):
+            return pd.Series(np.nan, cells.index, name=name)
+        if (kind := _apparent_kind(texts)) != "category":
+            readings = Readings(cells, kind)
+            if readings.spellings:
+                if kind == "number" and readings.doubtful:
+                    in_doubt[name] = readings
+                    return cells
+                if len(readings.spellings) == 1:
+                    marks.update({POINT, COMMA} & set(readings.spellings))
+                    if kind == "date" or any("," in text for text in texts):
+                        self.spellings[name] = readings.spellings[0]
+                read = pd.Series(
+                    from_days(readings.values()) if kind == "date" else readings.values(), name=name
+                )
+                return read if kind == "date" else _compact_dates(read)
+            self._report_strays(name, kind, readings, len(texts))
+        limits.check_levels(name, len(texts))
+        places, categories = pd.factorize(np.array([text or None for text in texts], object), sort=True)
+        return pd.Series(pd.Categorical.from_codes(places[codes], categories), name=name)
+
+    def _report_strays(self, name: str, kind: Kind, readings: Readings, n_texts: int) -> None:
+        strays, share = readings.strays()
+        reread = read_numbers(strays) if kind == "number" else read_dates(strays)
+        if n_texts >= _FEWEST_VALUES_OF_A_MEASURE and any(
+            np.isfinite(read).all() for read in reread.values()
+        ):
+            raise readings.refusal(strays[0], "is spelt unlike its other values")
+        if len(strays) <= _MOST_STRAY_TEXTS and n_texts >= _FEWEST_VALUES_OF_A_MEASURE and share < 0.5:
+            self.notes.warn(
+                f"Column {name!r} holds {kind}s but also {listed(strays)}, so it is read as categories. "
+                f"Correct or empty those cells to have it read as {kind}s."
+            )
+
+    def _settle(self, name: str, readings: Readings, marks: set[str], likely_mark: str) -> None:
+        """Read a column like `1,234` by the decimal mark that the table's other columns use."""
+        text = str(readings.doubtful)
+        if COMMA in marks and POINT in marks and "," in text:
+            raise readings.ambiguity(text)
+        mark = next(iter(marks)) if len(marks) == 1 else ""
+        if not mark and likely_mark and (likely_mark == POINT) == ("," in text):
+            mark = POINT
+            self.notes.warn(
+                f"Column {name!r} holds {text!r}, which was read with a decimal point. If the table uses "
+                "decimal commas, save it again without thousands separators and with decimal points."
+            )
+        self.columns[name] = pd.Series(readings.values(mark), name=name)
+        if mark == COMMA or "," in text:
+            self.spellings[name] = mark
+
+
+def _apparent_kind(texts: list[str]) -> Kind:
+    """What most of a column's different texts look like. Reading them all then confirms it or not."""
+    filled = [text for text in texts if text.casefold() not in NOT_A_VALUE]
+    sample = filled[:: len(filled) // _TEXTS_SAMPLED + 1]
+
+    def mostly(readings: dict[str, np.ndarray]) -> bool:
+        return bool(np.mean(~np.isnan(np.fmax(*readings.values()))) > 0.5)
+
+    if sample and mostly(read_numbers(sample)):
+        return "category" if has_codes(pa.array(filled, pa.large_string())) else "number"
+    return "date" if sample and mostly(read_dates(sample)) else "category"
+
+
+def _plain_numbers(cells: pd.Series) -> pd.Series:
+    if isinstance(cells.dtype, np.dtype):
+        return cells
+    whole = cells.dtype.kind in "iu" and not cells.hasnans
+    values = cells.to_numpy(np.int64) if whole else cells.to_numpy(np.float64, na_value=np.nan)
+    return pd.Series(values, name=cells.name)
+
+
+def _compact_dates(cells: pd.Series) -> pd.Series:
+    """Turn numbers into dates if every one is a day such as 20240131."""
+    if len(cells) and 19000101 <= float(cells.min()) <= float(cells.max()) <= 20991231:
+        readings = Readings(cells, "date")
+        if readings.spellings:
+            return pd.Series(from_days(readings.values()), name=cells.name)
+    return cells
