@@ -1,5 +1,6 @@
 """The base of every group of settings, whether it comes from keywords or from a study file."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import pydantic
@@ -27,6 +28,12 @@ class Settings(pydantic.BaseModel):
             return cls.model_validate(values)
         except pydantic.ValidationError as error:
             raise InputError("\n".join(_describe(problem) for problem in error.errors())) from None
+
+
+def checked_seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise InputError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    return int(seed)
 
 
 def _describe(problem: Any) -> str:

@@ -1,0 +1,39 @@
+"""From chosen members to a calibrated model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shiftprune.data import Task
+from shiftprune.model.calibration import Calibration, Scale
+from shiftprune.model.model import Model
+from shiftprune.pool import Pool, check_same_training
+from shiftprune.pool.pool import subset
+from shiftprune.runtime.errors import InputError
+
+
+def build_model(
+    pool: Pool,
+    task: Task,
+    members: Sequence[int] | np.ndarray,
+    *,
+    weighted: bool = False,
+    refine: bool = False,
+) -> Model:
+    """Detach `members` from the pool and calibrate them on `validation`. Only source rows are read."""
+    check_same_training(pool, task)
+    if "validation" not in task.splits:
+        raise InputError("A model is calibrated on the `validation` split, and this task has none.")
+    parts, validation = subset(pool, members), task.splits["validation"]
+    weights = np.full(len(parts), 1 / len(parts))
+    scale: Scale = "probability"
+    if refine:
+        from shiftprune.model.refinement import refine_trees
+
+        parts, weights, scale = refine_trees(parts, task), np.ones(len(parts)), "log_odds"
+    elif weighted:
+        from shiftprune.model.weighting import fit_weights
+
+        weights = fit_weights(pool, task, np.asarray(members))
+    calibration = Calibration.fit(parts.weighted_sum(validation.frame, weights), validation.labels, scale)
+    return Model(parts, np.array(members, np.int64), weights, calibration, task.classes)

@@ -1,0 +1,125 @@
+"""The pruned ensemble, which stands alone: encoder, members, weights and calibration."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftprune.data import Encoder
+from shiftprune.model.calibration import Calibration
+from shiftprune.pool.members import Members, load_members
+from shiftprune.pool.storage import reading, writing
+from shiftprune.runtime.errors import InputError
+
+_REQUIREMENTS = ["filelock", "numba", "numpy", "pandas", "platformdirs", "psutil", "pyarrow", "pydantic"]
+
+
+class Model:
+    """Predicts from raw rows. Made by `Study.best_model`, `prune` or `load_model`.
+
+    Attributes:
+        classes_: The negative and the positive label, as the training table wrote them.
+        members: The members' indices in the pool that they came from.
+        weights: Each member's weight in the ensemble's score.
+    """
+
+    def __init__(
+        self,
+        parts: Members,
+        members: np.ndarray,
+        weights: np.ndarray,
+        calibration: Calibration,
+        classes: Sequence[Any],
+    ) -> None:
+        if (
+            not members.shape == weights.shape == (len(parts),)
+            or not np.isfinite(weights).all()
+            or len(classes) != 2
+        ):
+            raise ValueError("its members, weights and classes do not match")
+        self._parts, self._calibration, self._classes = parts, calibration, list(classes)
+        self.members, self.weights = members, weights
+        # Labels of two types, such as 3 and "not 3", must not be cast to one.
+        mixed = type(classes[0]) is not type(classes[1]) or isinstance(classes[0], str)
+        self.classes_ = np.array(classes, dtype=object if mixed else None)
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.size:,} members for the classes {self._classes}>"
+
+    @property
+    def size(self) -> int:
+        return len(self.members)
+
+    @property
+    def n_nodes(self) -> int:
+        """The number of nodes in all the trees; members that are not trees count as 0."""
+        return int(self._parts.node_counts.sum())
+
+    @property
+    def encoder(self) -> Encoder:
+        return self._parts.encoder
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities shaped (rows, 2), in the order of `classes_`.
+
+        `X` is a DataFrame with the training columns in any order, or an array with them in training order.
+        """
+        positive = self._calibration(self._parts.weighted_sum(self._as_frame(X), self.weights))
+        return np.column_stack([1 - positive, positive])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likelier label of each row."""
+        return self.classes_[(self.predict_proba(X)[:, 1] > 0.5).astype(int)]
+
+    def requirements(self) -> list[str]:
+        """The distributions that loading and predicting import, besides shiftprune."""
+        return sorted({*_REQUIREMENTS, *self._parts.requirements()})
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the model to `folder` as JSON and arrays, for `load_model`."""
+        with writing(Path(folder), "model") as (scratch, header):
+            header.update(
+                classes=self._classes,
+                pool_indices=self.members.tolist(),
+                weights=self.weights.tolist(),
+                calibration=asdict(self._calibration),
+                members=self._parts.save(scratch, compress=True),
+            )
+
+    def _as_frame(self, X: Any) -> pd.DataFrame:
+        if isinstance(X, pd.DataFrame):
+            return X
+        rows, names = (
+            X if isinstance(X, np.ndarray) else np.array(X, object),
+            [each.name for each in self.encoder.columns],
+        )
+        if rows.ndim != 2 or rows.shape[1] != len(names):
+            raise InputError(
+                f"Expected a DataFrame, or an array shaped (rows, {len(names)}), not {rows.shape}."
+            )
+        return pd.DataFrame(rows, columns=names, copy=False).infer_objects()
+
+
+def load_model(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Model:
+    """Open a model written by `Model.save`, or the one inside an MLflow model folder.
+
+    Args:
+        folder: The model's folder.
+        trusted: Full names of further classes that members may be made of. Loading such a class runs its
+            code, so only those of scikit-learn, XGBoost, LightGBM and CatBoost load unasked.
+    """
+    folder = Path(folder)
+    if (folder / "MLmodel").is_file():
+        folder = next((header.parent for header in sorted(folder.rglob("model.json"))), folder)
+    with reading(folder, "model") as header:
+        return Model(
+            load_members(folder, header["members"], trusted),
+            np.array(header["pool_indices"], np.int64),
+            np.array(header["weights"], np.float64),
+            Calibration(**header["calibration"]),
+            header["classes"],
+        )

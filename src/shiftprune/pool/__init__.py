@@ -1,0 +1,7 @@
+"""Grow or adopt members, and give their predictions on any rows."""
+
+from shiftprune.pool.growing import check_pool_fits, grow_pool
+from shiftprune.pool.pool import Pool, check_same_training, load_pool
+from shiftprune.pool.settings import PoolSettings
+
+__all__ = ["Pool", "PoolSettings", "check_pool_fits", "check_same_training", "grow_pool", "load_pool"]

@@ -1,0 +1,73 @@
+"""Which training rows each member was fitted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftprune.runtime.kernel import kernel
+
+# A member's bag holds the rows whose hash under `key` is at most `cutoff`.
+BAG = np.dtype([("key", "<u8"), ("cutoff", "<u8")])
+
+
+@dataclass(frozen=True)
+class HashedBags:
+    """The bags of a grown pool: 16 bytes a member, and any row can be looked up on its own."""
+
+    bags: np.ndarray
+
+    def contains(self, member: int, positions: np.ndarray) -> np.ndarray:
+        key, cutoff = self.bags[member]
+        return _hashes(key, positions) <= cutoff
+
+
+@dataclass(frozen=True)
+class ListedBags:
+    """The bags of someone else's ensemble, as one bit for each member and row."""
+
+    bits: np.ndarray
+
+    def contains(self, member: int, positions: np.ndarray) -> np.ndarray:
+        return np.unpackbits(self.bits[member]).view(bool)[positions]
+
+
+def draw_bag(
+    rng: np.random.Generator, n_rows: int, min_share: float, max_share: float
+) -> tuple[tuple[np.uint64, np.uint64], np.ndarray]:
+    """Draw a share of the rows without replacement; return the bag and its rows in ascending order."""
+    key, share = rng.integers(2**64, dtype=np.uint64), rng.uniform(min_share, max_share)
+    cutoff = np.uint64(min(int(share * 2**64), 2**64 - 1))
+    rows = _rows_in_bag(key, cutoff, n_rows)
+    if not max(1, min_share * n_rows) <= len(rows) <= max_share * n_rows:
+        # Chance took the count out of bounds. Hashes never tie, so the k-th smallest gives exactly k rows.
+        last = max(1, int(share * n_rows)) - 1
+        cutoff = np.partition(_hashes(key, np.arange(n_rows)), last)[last]
+        rows = _rows_in_bag(key, cutoff, n_rows)
+    return (key, cutoff), rows
+
+
+@kernel
+def _hash(key: np.uint64, row: int) -> np.uint64:
+    """Output number `row` of the SplitMix64 generator. Stored pools depend on it: never change it."""
+    mixed = key + np.uint64(row) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+@kernel
+def _hashes(key: np.uint64, positions: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(positions), np.uint64)
+    for index in range(len(positions)):
+        hashes[index] = _hash(key, positions[index])
+    return hashes
+
+
+@kernel
+def _rows_in_bag(key: np.uint64, cutoff: np.uint64, n_rows: int) -> np.ndarray:
+    rows = np.empty(n_rows, np.uint32)
+    filled = np.uint64(0)
+    for row in range(n_rows):
+        rows[filled] = row
+        filled += np.uint64(_hash(key, row) <= cutoff)
+    return rows[:filled]

@@ -1,0 +1,140 @@
+"""Grow a pool: every member on its own random rows and features."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from shiftprune.data import Task
+from shiftprune.pool.bags import BAG, HashedBags, draw_bag
+from shiftprune.pool.bins import BinnedRows
+from shiftprune.pool.cache import cached_pool
+from shiftprune.pool.grower import grow_tree
+from shiftprune.pool.members import Members, TreeMembers
+from shiftprune.pool.pool import Pool
+from shiftprune.pool.settings import MIN_SHARE, PoolSettings
+from shiftprune.pool.storage import digest_of
+from shiftprune.pool.trees import NODE, Trees
+from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.memory import require_memory
+from shiftprune.runtime.progress import progress
+from shiftprune.runtime.settings import checked_seed
+from shiftprune.runtime.threads import map_blocks
+
+# Part of every digest. Raise it when the same settings start to give other trees, so caches are not mixed.
+_GROWER_VERSION = 1
+_TREES_PER_BLOCK = 4
+
+
+def grow_pool(
+    task: Task, n_trees: int = 10_000, *, seed: int = 0, cache: bool = True, **settings: Any
+) -> Pool:
+    """Grow `n_trees` members on the `train` split, or fetch the same pool from the cache.
+
+    Args:
+        task: The data. Only its `train` split is read.
+        n_trees: The number of members.
+        seed: Fixes the pool, whatever the number of threads.
+        cache: Whether to use the folder `SHIFTPRUNE_CACHE`.
+        **settings: `voting`, `balanced`, `max_row_share`, `max_feature_share`, `max_depth`, `min_leaf_rows`,
+            `shrinkage`, and `member` with `member_params`. `member` is "tree", or a scikit-learn classifier
+            given by name or as an unfitted instance.
+
+    Example:
+        >>> import shiftprune as sp
+        >>> len(sp.grow_pool(sp.load_task("insurance"), n_trees=50, cache=False))
+        50
+    """
+    if not isinstance(task, Task):
+        raise InputError(f"Expected a Task from `load_task` or `Task.from_frame`, not {type(task).__name__}.")
+    prototype = None if isinstance(settings.get("member", ""), str) else settings.pop("member")
+    checked, seed = PoolSettings.parse({"n_trees": n_trees, **settings}), checked_seed(seed)
+    check_pool_fits(task, checked)
+    identity = [_GROWER_VERSION, task.split_digest("train"), list(task.classes), checked.model_dump(), seed]
+    if prototype is not None or checked.member != "tree":
+        from shiftprune.pool.fitting import checked_classifier, classifier_digest, named_classifier
+
+        if prototype is None:
+            prototype = named_classifier(checked.member, checked.member_params)
+        identity.append(classifier_digest(checked_classifier(prototype)))
+    digest = digest_of(identity)[:32]
+
+    def grow() -> Pool:
+        return _grow(task, checked, seed, prototype, digest)
+
+    return cached_pool(digest, grow) if cache else grow()
+
+
+def check_pool_fits(task: Task, settings: PoolSettings) -> None:
+    """Refuse at once a pool that the memory budget cannot hold."""
+    n_rows = len(task.splits["train"].labels)
+    require_memory(
+        7 * n_rows * task.encoder.n_features, f"Binning {n_rows:,} training rows", "use fewer rows or columns"
+    )
+    # Real trees fill well under half of the nodes that their limits allow; packing them holds two copies.
+    bag_rows = n_rows * (min(MIN_SHARE, settings.max_row_share) + settings.max_row_share) / 2
+    most_nodes = min(2 ** (settings.max_depth + 1), 2 * bag_rows / settings.min_leaf_rows + 1)
+    require_memory(
+        settings.n_trees * most_nodes * NODE.itemsize,
+        f"A pool of {settings.n_trees:,} trees",
+        "lower --pool-size or max_depth",
+    )
+
+
+def _grow(task: Task, settings: PoolSettings, seed: int, prototype: Any, digest: str) -> Pool:
+    train, n_features = task.splits["train"], task.encoder.n_features
+    bags = np.empty(settings.n_trees, BAG)
+
+    def draw(member: int) -> tuple[np.random.Generator, np.ndarray, np.ndarray]:
+        rng = np.random.default_rng([seed, member])
+        row_shares = min(MIN_SHARE, settings.max_row_share), settings.max_row_share
+        bags[member], rows = draw_bag(rng, len(train.labels), *row_shares)
+        feature_share = rng.uniform(min(MIN_SHARE, settings.max_feature_share), settings.max_feature_share)
+        return rng, rows, rng.permutation(n_features)[: math.ceil(feature_share * n_features)]
+
+    members: Members
+    if prototype is None:
+        binned = BinnedRows.of(task.encoder.transform(train.frame))
+
+        def grow_block(start: int, stop: int) -> list[np.ndarray]:
+            return [_tree(binned, train.labels, settings, *draw(member)) for member in range(start, stop)]
+
+        with progress("Growing trees", settings.n_trees) as advance:
+            blocks = map_blocks(grow_block, settings.n_trees, _TREES_PER_BLOCK, advance)
+        members = TreeMembers(
+            task.encoder, Trees.pack([tree for block in blocks for tree in block], n_features)
+        )
+    else:
+        from shiftprune.pool.fitting import fit_members
+
+        members = fit_members(prototype, task, settings, draw)
+    return Pool(
+        members,
+        HashedBags(bags),
+        digest=digest,
+        classes=task.classes,
+        train_digest=task.split_digest("train"),
+        n_train_rows=len(train.labels),
+    )
+
+
+def _tree(
+    binned: BinnedRows,
+    labels: np.ndarray,
+    settings: PoolSettings,
+    rng: np.random.Generator,
+    rows: np.ndarray,
+    features: np.ndarray,
+) -> np.ndarray:
+    tree = grow_tree(
+        binned,
+        labels,
+        rows,
+        features,
+        max_depth=int(rng.integers(settings.min_depth or settings.max_depth, settings.max_depth + 1)),
+        min_leaf_rows=settings.min_leaf_rows,
+        balanced=settings.balanced,
+        shrinkage=settings.shrinkage,
+    )
+    tree["value"] = tree["value"] > 0.5 if settings.voting == "hard" else tree["value"].clip(0, 1)
+    return tree

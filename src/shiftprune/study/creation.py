@@ -1,0 +1,231 @@
+"""Create a study, or open a stored one and check that it is the same search."""
+
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import optuna
+from sqlalchemy.exc import SQLAlchemyError
+
+from shiftprune.data import Task
+from shiftprune.pool import Pool, check_same_training
+from shiftprune.proxies import DEFAULT_PROXY, Evidence
+from shiftprune.runtime.errors import InputError, unknown
+from shiftprune.runtime.progress import progress
+from shiftprune.runtime.settings import checked_seed
+from shiftprune.study.evolution import Evolution
+from shiftprune.study.journal import open_journal
+from shiftprune.study.local_search import local_search
+from shiftprune.study.objectives import Objectives, check_objectives, smallest_within
+from shiftprune.study.settings import SearchSettings
+from shiftprune.study.study import CHECKPOINT_KEY, Study
+
+FORMAT_VERSION = 1
+_IDENTITY_KEY = "shiftprune:identity"
+_SIZE_KEY = "shiftprune:size"
+Storage = str | PathLike[str] | optuna.storages.BaseStorage
+
+
+def create_study(
+    pool: Pool,
+    task: Task,
+    *,
+    proxy: Any = DEFAULT_PROXY,
+    size: int | Literal["auto"] = 100,
+    seed: int = 0,
+    direction: Any = None,
+    storage: Storage | None = None,
+    study_name: str | None = None,
+    load_if_exists: bool = False,
+    **settings: Any,
+) -> Study:
+    """Set up a search for the best `size` members of `pool`.
+
+    Args:
+        pool: The members to choose from.
+        task: The data that the pool was grown on. The study is never handed its test splits.
+        proxy: The fitness: a proxy's name, or a function of `(labels, probabilities)` on the validation
+            rows. A list of two, of which one may be "n_trees" or "n_nodes", runs NSGA-II.
+        size: The number of members, or "auto" for the fewest whose greedy value is within `size_tolerance`
+            (relative) of the best up to `max_size`.
+        seed: Fixes the result, whatever the number of threads and wherever the study is interrupted.
+        direction: "maximize" or "minimize", for a function or to override a proxy's own.
+        storage: An Optuna URL or storage, or a path ending in `.journal`. By default, memory.
+        study_name: The name in the storage.
+        load_if_exists: Continue the stored study of this name, which must be the same search.
+        **settings: `population`, `mutation_probability`, `tournament_size`, `start` ("greedy" or "random"),
+            `swaps`, `size_tolerance`, `max_size`.
+
+    Example:
+        >>> import shiftprune as sp
+        >>> task = sp.load_task("insurance")
+        >>> study = sp.create_study(sp.grow_pool(task, n_trees=200, cache=False), task, size=10)
+        >>> study.optimize(n_generations=5)
+        >>> len(study.best_ensemble)
+        10
+    """
+    if not isinstance(pool, Pool) or not isinstance(task, Task):
+        raise InputError(f"Expected a Pool and a Task, not {type(pool).__name__} and {type(task).__name__}.")
+    check_same_training(pool, task)
+    task, search, seed = task.without_tests(), SearchSettings.parse(settings), checked_seed(seed)
+    wanted, largest = check_objectives(proxy, task, direction), _largest_size(size, len(pool), search)
+    objectives = Objectives(wanted, Evidence.of(pool, task), pool.node_counts, largest)
+    identity = {
+        "format_version": FORMAT_VERSION,
+        "pool": pool.digest,
+        "dataset": task.digest,
+        "proxy": objectives.names,
+        "direction": objectives.directions,
+        "size": size if size == "auto" else largest,
+        "seed": seed,
+        **search.model_dump(),
+    }
+    record = _open_record(storage, study_name, load_if_exists, objectives)
+    stored = record.user_attrs
+    if _IDENTITY_KEY in stored or record.get_trials(deepcopy=False):
+        _check_same_search(record.study_name, _stored_identity(record), identity)
+    else:
+        record.set_user_attr(_IDENTITY_KEY, identity)
+    if _SIZE_KEY not in stored:
+        stored[_SIZE_KEY] = _choose_size(objectives, largest, seed, search) if size == "auto" else largest
+        record.set_user_attr(_SIZE_KEY, stored[_SIZE_KEY])
+    evolution = Evolution(objectives, stored[_SIZE_KEY], seed, search)
+    if CHECKPOINT_KEY in stored:
+        try:
+            evolution.restore(stored[CHECKPOINT_KEY])
+        except (ValueError, TypeError, AssertionError, zlib.error) as error:
+            raise InputError(
+                f"The study {record.study_name!r} has a damaged checkpoint ({error})."
+            ) from error
+    return Study(record, evolution, pool, task)
+
+
+def load_study(pool: Pool, task: Task, *, study_name: str, storage: Storage, proxy: Any = None) -> Study:
+    """Open a stored study with its own settings, to read it or to go on.
+
+    `pool` and `task` must be the ones that it was created with. Pass `proxy` again if it was a function.
+    """
+    opened = _open_storage(storage)
+    names = optuna.get_all_study_names(opened)
+    if study_name not in names:
+        raise unknown("study", study_name, names, "" if names else "That storage holds no studies.")
+    identity = _stored_identity(optuna.load_study(study_name=study_name, storage=opened))
+    options = {
+        key: value for key, value in identity.items() if key not in ("format_version", "pool", "dataset")
+    }
+    if proxy is not None:
+        options["proxy"] = proxy
+    return create_study(pool, task, storage=opened, study_name=study_name, load_if_exists=True, **options)
+
+
+def study_of_predictions(
+    evidence: Evidence,
+    *,
+    proxy: Any,
+    size: int | Literal["auto"],
+    seed: int,
+    direction: Any = None,
+    **settings: Any,
+) -> Study:
+    """A study in memory over stored predictions, which has an ensemble but no model."""
+    search, seed = SearchSettings.parse(settings), checked_seed(seed)
+    largest = _largest_size(size, evidence.n_members, search)
+    objectives = Objectives(check_objectives(proxy, None, direction), evidence, None, largest)
+    chosen = _choose_size(objectives, largest, seed, search) if size == "auto" else largest
+    return Study(
+        _open_record(None, None, False, objectives), Evolution(objectives, chosen, seed, search), None, None
+    )
+
+
+def _largest_size(size: Any, n_members: int, settings: SearchSettings) -> int:
+    if size == "auto":
+        return min(settings.max_size, n_members)
+    if not isinstance(size, int | np.integer) or size < 1:
+        raise InputError(f"The size must be a whole number of at least 1, or 'auto', not {size!r}.")
+    if size > n_members:
+        raise InputError(
+            f"The size {size:,} is above the pool's {n_members:,} members. Lower it, or grow more."
+        )
+    return int(size)
+
+
+def _choose_size(objectives: Objectives, largest: int, seed: int, settings: SearchSettings) -> int:
+    if objectives.cost_position is not None:
+        return largest
+    with progress("Choosing the size", largest) as advance:
+        search = local_search(objectives.scorers[0], objectives.signs[0], objectives.n_members, seed)
+        order = search.greedy(largest, advance)
+    values = objectives.score([frozenset(order[:size]) for size in range(1, largest + 1)])
+    gains = np.array([objectives.to_fitness(each)[0] for each in values])
+    return 1 + smallest_within(gains, settings.size_tolerance)
+
+
+def _open_storage(storage: Storage) -> optuna.storages.BaseStorage:
+    if isinstance(storage, optuna.storages.BaseStorage):
+        return storage
+    if str(storage).endswith(".journal"):
+        return open_journal(Path(storage))
+    try:
+        return optuna.storages.get_storage(str(storage))
+    except (SQLAlchemyError, ImportError) as error:
+        raise InputError(
+            f"Cannot open the study storage: {str(error).splitlines()[0]} "
+            "Give a URL such as sqlite:///study.db, or a path ending in .journal."
+        ) from error
+
+
+def _open_record(
+    storage: Storage | None, name: str | None, load_if_exists: bool, objectives: Objectives
+) -> optuna.Study:
+    with _quiet_optuna():
+        try:
+            record = optuna.create_study(
+                storage=None if storage is None else _open_storage(storage),
+                study_name=name,
+                directions=objectives.directions,
+                load_if_exists=load_if_exists,
+                sampler=optuna.samplers.RandomSampler(),
+            )
+        except optuna.exceptions.DuplicatedStudyError:
+            raise InputError(
+                f"The study {name!r} exists. Pass load_if_exists=True, or another study_name."
+            ) from None
+        if len(objectives) > 1 and _IDENTITY_KEY not in record.user_attrs:
+            record.set_metric_names(objectives.names)
+    return record
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+def _stored_identity(record: optuna.Study) -> dict[str, Any]:
+    identity = record.user_attrs.get(_IDENTITY_KEY)
+    if identity is None:
+        raise InputError(
+            f"The study {record.study_name!r} was not made by shiftprune. Use another study_name."
+        )
+    if identity["format_version"] > FORMAT_VERSION:
+        raise InputError(f"The study {record.study_name!r} is from a newer format. Upgrade shiftprune.")
+    return identity
+
+
+def _check_same_search(name: str, stored: dict[str, Any], asked: dict[str, Any]) -> None:
+    changes = [f"{key} ({value}, now {asked[key]})" for key, value in stored.items() if asked[key] != value]
+    if changes:
+        raise InputError(
+            f"The study {name!r} was created with another {' and '.join(changes)}. "
+            "Resume it as it was, or use a new study_name."
+        )

@@ -1,0 +1,157 @@
+"""The evolutionary search: DEAP's tournaments for one objective, NSGA-II for two."""
+
+import base64
+import json
+import random
+import threading
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from deap import algorithms, base, tools
+
+from shiftprune.runtime.progress import progress
+from shiftprune.study.local_search import local_search
+from shiftprune.study.objectives import Objectives, Values, is_defined, smallest_within
+from shiftprune.study.operators import Ensemble, Individual, crossover, mutate, mutate_or_resize
+from shiftprune.study.settings import SearchSettings
+
+_global_random = threading.RLock()
+
+
+class Evolution:
+    """Alternates `propose` and `accept`. A generation depends only on the seed, its number and its parents."""
+
+    def __init__(self, objectives: Objectives, size: int, seed: int, settings: SearchSettings) -> None:
+        self.objectives, self.size, self.seed, self.settings = objectives, size, seed, settings
+        self.generation = 0
+        self.population: list[Individual] = []
+        self._toolbox = base.Toolbox()
+        self._toolbox.register("clone", Individual.clone)
+        self._toolbox.register("mate", crossover)
+        if objectives.cost_position is None:
+            self._toolbox.register("mutate", mutate, n_members=objectives.n_members)
+        else:
+            self._toolbox.register("mutate", mutate_or_resize, n_members=objectives.n_members, max_size=size)
+
+    def propose(self) -> list[Individual]:
+        if not self.population:
+            return self._first_generation()
+        settings = self.settings
+        with _seeded(self.seed, self.generation):
+            if len(self.objectives) == 1:
+                parents = tools.selTournament(self.population, settings.population, settings.tournament_size)
+            else:
+                # NSGA-II leaves the population in order of rank, then of crowding.
+                draws = (random.choices(range(len(self.population)), k=2) for _ in range(settings.population))
+                parents = [self.population[min(pair)] for pair in draws]
+            return algorithms.varAnd(parents, self._toolbox, cxpb=1.0, mutpb=settings.mutation_probability)
+
+    def accept(self, offspring: list[Individual], values: Sequence[Values]) -> None:
+        fitness = {each: self.objectives.to_fitness(each) for each in set(values)}
+        for individual, each in zip(offspring, values, strict=True):
+            individual.fitness.wvalues = fitness[each]
+        if len(self.objectives) == 1:
+            # The sort is stable, so the best so far stays first until something beats it.
+            survivors = sorted(self.population[:1] + offspring, key=_fitness_of, reverse=True)
+        else:
+            survivors = self._ranked(self.population + offspring)
+        self.population, self.generation = survivors[: self.settings.population], self.generation + 1
+
+    def front(self) -> list[Individual]:
+        """The ensembles that no other beats in every objective, best in the first objective first."""
+        front: list[Individual] = []
+        for individual in sorted(self.population, key=_fitness_of, reverse=True):
+            fitness = _fitness_of(individual)
+            if is_defined(fitness) and (not front or fitness[-1] > _fitness_of(front[-1])[-1]):
+                front.append(individual)
+        return front
+
+    def best(self) -> Individual | None:
+        """With a size objective, the smallest within tolerance; with two proxies, the nearest to ideal."""
+        if len(self.objectives) == 1:
+            return next((each for each in self.population[:1] if is_defined(_fitness_of(each))), None)
+        front, cost = self.front(), self.objectives.cost_position
+        if len(front) < 2:
+            return next(iter(front), None)
+        if cost is not None:
+            front.sort(key=lambda each: -_fitness_of(each)[cost])
+            gains = np.array([_fitness_of(each)[1 - cost] for each in front])
+            return front[smallest_within(gains, self.settings.size_tolerance)]
+        fitness = np.array([_fitness_of(each) for each in front])
+        return front[np.hypot(*((fitness.max(axis=0) - fitness) / np.ptp(fitness, axis=0)).T).argmin()]
+
+    def checkpoint(self) -> str:
+        population = [[sorted(each.members), each.fitness.wvalues] for each in self.population]
+        return base64.b64encode(zlib.compress(json.dumps([self.generation, population]).encode(), 1)).decode()
+
+    def restore(self, checkpoint: str) -> None:
+        self.generation, population = json.loads(zlib.decompress(base64.b64decode(checkpoint)))
+        self.population = [Individual(members, len(self.objectives)) for members, _ in population]
+        for individual, (members, fitness) in zip(self.population, population, strict=True):
+            if not all(isinstance(each, int) and 0 <= each < self.objectives.n_members for each in members):
+                raise ValueError("a member is not in the pool")
+            individual.fitness.values = fitness
+
+    def _ranked(self, individuals: list[Individual]) -> list[Individual]:
+        distinct = list({each.members: each for each in individuals}.values())
+        ranked = []
+        for front in tools.sortLogNondominated(distinct, self.settings.population):
+            tools.emo.assignCrowdingDist(front)
+            ranked += sorted(front, key=lambda each: -each.fitness.crowding_dist)
+        return ranked
+
+    def _first_generation(self) -> list[Individual]:
+        objectives, count = self.objectives, self.settings.population
+        sizes = [self.size] * count
+        if objectives.cost_position is not None:
+            sizes = np.linspace(self.size, 1, count).round().astype(int).tolist()
+        with _seeded(self.seed, 0):
+            ensembles = [random.sample(range(objectives.n_members), size) for size in sizes]
+        starts = self._improved_starts(ensembles[0])
+        if self.settings.start == "greedy":
+            ensembles = [starts[index % len(starts)][:size] for index, size in enumerate(sizes)]
+        else:
+            ensembles[: len(starts)] = starts
+        individuals = [Individual(members, len(objectives)) for members in ensembles]
+        seen: set[Ensemble] = set()
+        with _seeded(self.seed, -1):
+            for individual in individuals:
+                if individual.members in seen:
+                    self._toolbox.mutate(individual)
+                seen.add(individual.members)
+        return individuals
+
+    def _improved_starts(self, random_start: list[int]) -> list[list[int]]:
+        """One ensemble for each proxy, after the greedy start and the swaps that the settings ask for."""
+        settings, objectives = self.settings, self.objectives
+        greedy = settings.start == "greedy"
+        # Swaps tune one size, and would spoil the greedy order from which the smaller sizes are cut.
+        swaps = settings.swaps if objectives.cost_position is None else 0
+        if not greedy and not swaps:
+            return []
+        starts = []
+        for position, scorer in objectives.scorers.items():
+            with progress("Choosing a start", greedy * self.size + swaps) as advance:
+                search = local_search(scorer, objectives.signs[position], objectives.n_members, self.seed)
+                starts.append(
+                    search.swap(search.greedy(self.size, advance) if greedy else random_start, swaps, advance)
+                )
+        return starts
+
+
+def _fitness_of(individual: Individual) -> Values:
+    return individual.fitness.wvalues
+
+
+@contextmanager
+def _seeded(seed: int, generation: int) -> Iterator[None]:
+    """DEAP draws from the global `random`: borrow it, and hand it back as it was."""
+    with _global_random:
+        state = random.getstate()
+        random.seed(f"{seed}/{generation}")
+        try:
+            yield
+        finally:
+            random.setstate(state)

@@ -1,0 +1,121 @@
+"""What a study optimises: one proxy, two proxies, or a proxy against the ensemble's size."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shiftprune.data import Task
+from shiftprune.proxies import Evidence, Proxy, Scorer, as_proxy
+from shiftprune.runtime.errors import InputError
+from shiftprune.study.operators import Ensemble
+
+COSTS = ("n_trees", "n_nodes")
+Objective = Proxy | str
+Values = tuple[float, ...]
+
+_SEES_IN_ORDER = ("source", "target_features", "target_labels")
+# Worse than any real value, yet finite, so that NSGA-II's crowding distances stay numbers.
+_UNDEFINED = -1e300
+_MEMBERS_REMEMBERED = 500_000
+
+
+def check_objectives(proxy: Any, task: Task | None, direction: Any = None) -> list[Objective]:
+    """Resolve one objective or a list of two, refusing what `task` cannot support."""
+    wanted = list(proxy) if isinstance(proxy, list | tuple) else [proxy]
+    directions = list(direction) if isinstance(direction, list | tuple) else [direction] * len(wanted)
+    if not 1 <= len(wanted) <= 2 or len(directions) != len(wanted):
+        raise InputError(
+            "A study takes one objective or a list of two, with as many directions if any are given."
+        )
+    objectives: list[Objective] = [
+        name if name in COSTS else as_proxy(name, direction=way)
+        for name, way in zip(wanted, directions, strict=True)
+    ]
+    proxies = [objective for objective in objectives if not isinstance(objective, str)]
+    if not proxies:
+        raise InputError(
+            f"{' and '.join(COSTS)} only count. Pair one with a proxy, as in ['oob/auc', 'n_trees']."
+        )
+    if len(proxies) == 2 and proxies[0].name == proxies[1].name:
+        raise InputError(f"Both objectives are named {proxies[0].name!r}. Give two different ones.")
+    if task is not None:
+        for each in proxies:
+            each.check(task.without_tests())
+    return objectives
+
+
+class Objectives:
+    """Scores whole populations, and each distinct ensemble of recent generations only once."""
+
+    def __init__(
+        self, objectives: Sequence[Objective], evidence: Evidence, node_counts: np.ndarray | None, size: int
+    ) -> None:
+        if "n_nodes" in objectives and (node_counts is None or not node_counts.all()):
+            raise InputError("n_nodes needs a pool of trees. Use n_trees instead.")
+        self._objectives, self._evidence, self._size = objectives, evidence, size
+        self._costs = {"n_trees": np.ones(evidence.n_members), "n_nodes": node_counts}
+        self._remembered: dict[Ensemble, Values] = {}
+        self.n_members = evidence.n_members
+        self.names = [each if isinstance(each, str) else each.name for each in objectives]
+        self.directions = ["minimize" if isinstance(each, str) else each.direction for each in objectives]
+        self.signs = [1.0 if direction == "maximize" else -1.0 for direction in self.directions]
+        self.cost_position = next((at for at, name in enumerate(self.names) if name in COSTS), None)
+        self.sees = max(
+            (each.sees for each in objectives if not isinstance(each, str)), key=_SEES_IN_ORDER.index
+        )
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def scorers(self) -> dict[int, Scorer]:
+        """The proxies by position. Bound late, so that opening a finished study predicts nothing."""
+        return {
+            position: each.bind(self._evidence, self._size)
+            for position, each in enumerate(self._objectives)
+            if not isinstance(each, str)
+        }
+
+    def score(self, ensembles: Sequence[Ensemble]) -> list[Values]:
+        if len(self._remembered) * self._size > _MEMBERS_REMEMBERED:
+            self._remembered = {
+                each: self._remembered[each] for each in ensembles if each in self._remembered
+            }
+        unscored = defaultdict(list)
+        for ensemble in dict.fromkeys(ensembles):
+            if ensemble not in self._remembered:
+                unscored[len(ensemble)].append(ensemble)
+        for size, group in unscored.items():
+            batch = np.sort([np.fromiter(ensemble, np.int32, size) for ensemble in group])
+            columns = [self._column(position, batch).tolist() for position in range(len(self))]
+            self._remembered.update(zip(group, zip(*columns, strict=True), strict=True))
+        return [self._remembered[ensemble] for ensemble in ensembles]
+
+    def to_fitness(self, values: Values) -> Values:
+        return tuple(
+            sign * value if abs(value) < -_UNDEFINED else _UNDEFINED
+            for sign, value in zip(self.signs, values, strict=True)
+        )
+
+    def to_values(self, fitness: Sequence[float]) -> Values:
+        return tuple(
+            sign * each if each > _UNDEFINED else np.nan
+            for sign, each in zip(self.signs, fitness, strict=True)
+        )
+
+    def _column(self, position: int, batch: np.ndarray) -> np.ndarray:
+        cost = self._costs.get(self.names[position])
+        return self.scorers[position](batch) if cost is None else cost[batch].sum(axis=1, dtype=float)
+
+
+def is_defined(fitness: Sequence[float]) -> bool:
+    return min(fitness) > _UNDEFINED
+
+
+def smallest_within(gains: np.ndarray, tolerance: float) -> int:
+    """The first position whose gain is within `tolerance`, relatively, of the highest."""
+    best = gains.max()
+    return int(np.argmax(gains >= best - tolerance * abs(best)))

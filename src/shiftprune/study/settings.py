@@ -1,0 +1,21 @@
+"""How the search runs."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from shiftprune.runtime.settings import Settings
+
+DEFAULT_GENERATIONS = 1000
+
+
+class SearchSettings(Settings):
+    """The paper's search is `start="random", swaps=0`, with the other values as they stand."""
+
+    population: int = Field(200, ge=2, le=100_000)
+    mutation_probability: float = Field(0.1, ge=0, le=1)
+    tournament_size: int = Field(3, ge=1, le=1000)
+    start: Literal["greedy", "random"] = "greedy"
+    swaps: int = Field(50, ge=0)
+    size_tolerance: float = Field(0.001, ge=0)
+    max_size: int = Field(200, ge=1)
