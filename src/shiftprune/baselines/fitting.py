@@ -14,7 +14,6 @@ from sklearn.metrics import roc_auc_score
 
 from shiftprune.baselines.boosters import LIBRARIES, Booster, Rows
 from shiftprune.baselines.settings import BaselineSettings, BoosterSettings, SelectionSettings
-from shiftprune.baselines.tuning import tuned_parameters
 from shiftprune.runtime.progress import progress
 
 if TYPE_CHECKING:
@@ -83,6 +82,8 @@ def fit_baseline(
 
 
 def _fit_booster(name: str, settings: BoosterSettings, task: Task, seed: int) -> Fitted:
+    from shiftprune.baselines.tuning import tuned_parameters
+
     encode = task.encoder.transform
     train, validation = (
         Rows(encode(split.frame), split.labels) for split in (task.splits["train"], task.splits["validation"])

@@ -11,12 +11,12 @@ from typing import Any
 import optuna
 from filelock import FileLock
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
-from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import FrozenTrial
 
 from shiftprune.baselines.settings import BoosterSettings, Range
 from shiftprune.runtime.folders import cache_folder
 from shiftprune.runtime.progress import progress
+from shiftprune.study.journal import open_journal
 
 _STUDY_NAME = "tuning"
 _TRIALS_BEFORE_TPE = 5
@@ -89,32 +89,15 @@ def _distribution(span: Range) -> BaseDistribution:
 
 
 def _open_journal(path: Path) -> optuna.Study:
-    _drop_damaged_lines(path)
-    storage = JournalStorage(JournalFileBackend(str(path), lock_obj=JournalFileOpenLock(str(path))))
+    try:
+        storage = open_journal(path)
+    except (ValueError, KeyError, TypeError):
+        logger.info("The tuning journal %s is damaged, so its trials will run again.", path)
+        path.unlink()
+        storage = open_journal(path)
     return optuna.create_study(
         storage=storage, study_name=_STUDY_NAME, direction="maximize", load_if_exists=True
     )
-
-
-def _drop_damaged_lines(path: Path) -> None:
-    """Cut the journal before its first broken record; Optuna would append to it and then fail to read."""
-    if not path.exists():
-        return
-    with path.open("rb+") as journal:
-        intact = 0
-        for line in journal.readlines():
-            if not _is_record(line):
-                logger.info("The tuning journal %s is damaged; the lost trials will run again.", path)
-                journal.truncate(intact)
-                return
-            intact += len(line)
-
-
-def _is_record(line: bytes) -> bool:
-    try:
-        return line.endswith(b"\n") and "op_code" in json.loads(line)
-    except (ValueError, TypeError):
-        return False
 
 
 @contextmanager

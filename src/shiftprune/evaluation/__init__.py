@@ -9,6 +9,7 @@ from shiftprune.evaluation.scoring import (
     evaluate_splits,
     paired_difference,
 )
+from shiftprune.evaluation.shift import Shift, measure_shift
 
 __all__ = [
     "EVALUATED_SPLITS",
@@ -16,8 +17,10 @@ __all__ = [
     "RECALLS",
     "Estimate",
     "Evaluation",
+    "Shift",
     "estimate",
     "evaluate",
     "evaluate_splits",
+    "measure_shift",
     "paired_difference",
 ]

@@ -1,6 +1,20 @@
 """Pictures, CSV files and the HTML page, all made from `Findings`."""
 
+from shiftprune.report.comparison import comparison_table
 from shiftprune.report.findings import RESULT_COLUMNS, Findings
+from shiftprune.report.page import write_report
+from shiftprune.report.pictures import fitness_picture, pareto_picture, pr_picture
 from shiftprune.report.spreadsheet import write_csv
+from shiftprune.report.statistics import differences
 
-__all__ = ["RESULT_COLUMNS", "Findings", "write_csv"]
+__all__ = [
+    "RESULT_COLUMNS",
+    "Findings",
+    "comparison_table",
+    "differences",
+    "fitness_picture",
+    "pareto_picture",
+    "pr_picture",
+    "write_csv",
+    "write_report",
+]

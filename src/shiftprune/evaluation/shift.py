@@ -1,0 +1,144 @@
+"""How far the unlabelled rows are from the training rows, and in which columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from shiftprune.evaluation.bootstrap import Estimate
+from shiftprune.evaluation.scoring import evaluate
+
+if TYPE_CHECKING:
+    from shiftprune.data import Column, Task
+
+_MOST_ROWS = 20_000
+_MOST_CELLS = 20_000_000
+_FEWEST_ROWS_TO_CLASSIFY = 20
+_FOLDS = 2
+_CHANCE_DRAWS = 200
+
+
+class ColumnShift(NamedTuple):
+    """One column's change.
+
+    `distance` is the total variation between the two populations, over levels or the source's deciles.
+    Sampling alone stays under `chance` 19 times in 20. `group` is the level or range whose share moved most.
+    """
+
+    column: str
+    distance: float
+    chance: float
+    group: str
+    source_share: float
+    unlabelled_share: float
+
+
+@dataclass(frozen=True)
+class Shift:
+    """`domain_auc` is how well a classifier tells the populations apart: None if rows are too few."""
+
+    n_source: int
+    n_unlabelled: int
+    domain_auc: Estimate | None
+    columns: tuple[ColumnShift, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "domain_auc": self.domain_auc and self.domain_auc._asdict(),
+            "columns": [column._asdict() for column in self.columns],
+        }
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Shift:
+        auc = Estimate(**stored["domain_auc"]) if stored["domain_auc"] else None
+        columns = tuple(ColumnShift(**column) for column in stored["columns"])
+        return cls(stored["n_source"], stored["n_unlabelled"], auc, columns)
+
+
+def measure_shift(task: Task) -> Shift | None:
+    """Compare `train` with the task's unlabelled rows, if it has any. The columns come most shifted first."""
+    if task.unlabelled is None or not len(task.unlabelled):
+        return None
+    encoder, most_rows = task.encoder, min(_MOST_ROWS, _MOST_CELLS // task.encoder.n_features)
+    source, unlabelled = (
+        frame.sample(min(len(frame), most_rows), random_state=0)
+        for frame in (task.splits["train"].frame, task.unlabelled)
+    )
+    columns = map(_column_shift, encoder.columns, encoder.select(source), encoder.select(unlabelled))
+    return Shift(
+        len(source),
+        len(unlabelled),
+        _domain_auc(encoder.transform(source), encoder.transform(unlabelled)),
+        tuple(sorted(columns, key=lambda column: -column.distance)),
+    )
+
+
+def _domain_auc(source: np.ndarray, unlabelled: np.ndarray) -> Estimate | None:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.model_selection import cross_val_predict
+
+    if min(len(source), len(unlabelled)) < _FEWEST_ROWS_TO_CLASSIFY:
+        return None
+    # Gaps become the lowest value, since a column that is empty within one fold cannot be binned.
+    features = np.nan_to_num(np.vstack([source, unlabelled]), nan=np.finfo(np.float32).min, copy=False)
+    is_unlabelled = np.repeat([0, 1], [len(source), len(unlabelled)])
+    classifier = HistGradientBoostingClassifier(
+        max_iter=50, max_depth=4, min_samples_leaf=5, early_stopping=False, random_state=0
+    )
+    with threadpool_limits(1):
+        held_out = cross_val_predict(classifier, features, is_unlabelled, cv=_FOLDS, method="predict_proba")
+    metrics = evaluate(is_unlabelled, held_out[:, 1]).metrics
+    return Estimate(metrics["auc"], metrics["auc_low"], metrics["auc_high"])
+
+
+def _column_shift(column: Column, source: pd.Series, unlabelled: pd.Series) -> ColumnShift:
+    if column.kind == "category":
+        names = [*(level or "(missing)" for level in column.levels), "(other)"]
+        groups = [column.slots(source), column.slots(unlabelled)]
+    else:
+        names, groups = _deciles(column, column.numbers(source), column.numbers(unlabelled))
+    counts = np.array([np.bincount(group, minlength=len(names)) for group in groups])
+    sizes = counts.sum(axis=1)
+    before, after = counts / sizes[:, None]
+    random, pooled = np.random.default_rng(0), counts.sum(axis=0) / sizes.sum()
+    first, second = (random.multinomial(size, pooled, _CHANCE_DRAWS) / size for size in sizes)
+    chance = np.quantile(np.abs(first - second).sum(axis=1) / 2, 0.95)
+    # Between two groups that moved equally, name the one that grew.
+    moved = max(
+        range(len(names)), key=lambda at: (round(abs(after[at] - before[at]), 9), after[at] > before[at])
+    )
+    distance = np.abs(after - before).sum() / 2
+    return ColumnShift(
+        column.name, float(distance), float(chance), names[moved], float(before[moved]), float(after[moved])
+    )
+
+
+def _deciles(
+    column: Column, source: np.ndarray, unlabelled: np.ndarray
+) -> tuple[list[str], list[np.ndarray]]:
+    """Name the source's deciles, with a group beyond either end and one for gaps, and place each row."""
+    known = source[~np.isnan(source)]
+    if not len(known):
+        return ["(present)", "(missing)"], [
+            np.isnan(values).astype(np.intp) for values in (source, unlabelled)
+        ]
+    edges = np.unique(np.quantile(known, np.linspace(0.1, 1, 10), method="lower"))
+    lowest, *tops = (_spell(column, value) for value in (known.min(), *edges))
+    ranges = [f"over {low}, up to {high}" for low, high in pairwise(tops)]
+    first = lowest if lowest == tops[0] else f"{lowest} to {tops[0]}"
+    names = [f"under {lowest}", first, *ranges, f"over {tops[-1]}", "(missing)"]
+    return names, [
+        np.select(
+            [np.isnan(values), values < known.min()], [len(names) - 1, 0], 1 + edges.searchsorted(values)
+        )
+        for values in (source, unlabelled)
+    ]
+
+
+def _spell(column: Column, value: float) -> str:
+    return str(np.datetime64(int(np.floor(value)), "D")) if column.kind == "date" else f"{value:.6g}"

@@ -1,0 +1,95 @@
+"""The pieces that a page is made of. All their text is plain, and the template escapes it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from shiftprune.report.statistics import ALL_DATASETS
+
+UNDEFINED = "n/a"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    details: Sequence[str] = ()
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `n_names` columns are text, and the others numbers. A folded table opens on a click."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+    n_names: int = 1
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    png: bytes
+
+
+@dataclass(frozen=True)
+class Items:
+    caption: str
+    lines: Sequence[str]
+
+
+Block = str | Table | Picture | Items
+
+
+def number(value: float, spec: str = ".4f") -> str:
+    return UNDEFINED if pd.isna(value) else format(value, spec).replace("-", "\N{MINUS SIGN}")
+
+
+def interval(low: float, high: float, spec: str = ".4f") -> str:
+    return f"{number(low, spec)} to {number(high, spec)}"
+
+
+def auc_cell(row: Mapping[str, Any], best: bool = False) -> Cell:
+    return Cell(number(row["auc"]), _intervals(row, "auc", ".4f"), "best" if best else "")
+
+
+def difference_cell(row: Mapping[str, Any], best: bool = False) -> Cell:
+    return Cell(number(row["difference"], "+.4f"), _intervals(row, "difference", "+.4f"), verdict(row))
+
+
+def verdict(row: Mapping[str, Any]) -> str:
+    """Whether the bootstrap interval of a difference lies above zero, below it or across it."""
+    return "ahead" if row["difference_low"] > 0 else "behind" if row["difference_high"] < 0 else "level"
+
+
+def grid(
+    caption: str,
+    rows: pd.DataFrame,
+    down: Mapping[str, str],
+    across: str,
+    cell: Callable[[Mapping[str, Any], bool], Cell],
+    folded: bool = False,
+) -> Table:
+    """Pivot `rows`. `down` maps the columns that name a row to their headings.
+
+    `cell` is told whether its row has the column's highest AUC.
+    """
+    columns = sorted(dict.fromkeys(rows[across]), key=lambda column: column == ALL_DATASETS)
+    highest = rows.groupby(across)["auc"].max() if "auc" in rows and len(rows) > len(columns) else {}
+    cells: dict[tuple[str, ...], dict[str, Cell]] = {}
+    for row in rows.to_dict("records"):
+        best = row[across] in highest and row["auc"] == highest[row[across]]
+        cells.setdefault(tuple(str(row[key]) for key in down), {})[row[across]] = cell(row, best)
+    body = [[*names, *(found.get(column, "") for column in columns)] for names, found in cells.items()]
+    return Table(caption, [*down.values(), *columns], body, len(down), folded)
+
+
+def _intervals(row: Mapping[str, Any], value: str, spec: str) -> list[str]:
+    over_rows = interval(row[f"{value}_low"], row[f"{value}_high"], spec)
+    if row["n_seeds"] < 2:
+        return [over_rows]
+    over_seeds = interval(row[f"{value}_seeds_low"], row[f"{value}_seeds_high"], spec)
+    return [f"rows {over_rows}", f"{row['n_seeds']} seeds {over_seeds}"]

@@ -1,0 +1,94 @@
+"""The results, arranged once for all the sections that show them."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shiftprune.report.blocks import interval, number
+from shiftprune.report.statistics import (
+    ALL_DATASETS,
+    OURS,
+    in_setting,
+    labelled,
+    mean_differences,
+    summary,
+)
+from shiftprune.runtime.memory import format_bytes
+
+SPLITS_BY_INTEREST = ("ood_test", "id_test", "ood_validation", "validation")
+_USUAL_SIZE = "100"
+_MOST_CURVES_OF_OURS = 3
+
+
+class Comparison:
+    """An experiment's runs and their means.
+
+    In a grid, the main comparison is that of the first pool, and of size 100 or else the first size.
+    """
+
+    def __init__(self, results: pd.DataFrame) -> None:
+        self.runs = labelled(results)
+        self.datasets = list(results["dataset"].unique())
+        self.splits = [split for split in SPLITS_BY_INTEREST if split in set(results["split"])]
+        self.split = self.splits[0]
+        ours = self.runs[self.runs["method"].isin(OURS)]
+        leading = ours if len(ours) else self.runs
+        self.labels = list(ours["label"].unique())
+        self.sizes = [size for size in leading["asked_size"].unique() if size]
+        self.pools = [pool for pool in leading["pool"].unique() if pool]
+        self.size = _USUAL_SIZE if _USUAL_SIZE in self.sizes else next(iter(self.sizes), None)
+        self.pool = next(iter(self.pools), None)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return summary(self.runs)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        return mean_differences(self.runs)
+
+    def main(self, rows: pd.DataFrame, split: str | None = None) -> pd.DataFrame:
+        """The rows of the main comparison, on one split or on all."""
+        rows = in_setting(rows, self.size, self.pool)
+        return rows if split is None else rows[rows["split"] == split]
+
+    def drawn(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The baselines and our first few variants; more curves than these could not be told apart."""
+        return rows[~rows["label"].isin(self.labels[_MOST_CURVES_OF_OURS:])]
+
+
+def mean_precisions(runs: pd.DataFrame) -> dict[str, np.ndarray]:
+    """By label, the precision-recall curve averaged over seeds."""
+    return {
+        label: np.mean([evaluation.precisions for evaluation in evaluations], axis=0)
+        for label, evaluations in runs.groupby("label", sort=False)["evaluation"]
+    }
+
+
+def comparison_table(results: pd.DataFrame) -> pd.DataFrame:
+    """A narrow table of text for a terminal, with means over seeds. Columns that never vary are left out."""
+    if results.empty:
+        return pd.DataFrame()
+    comparison, lines = Comparison(results), []
+    for dataset in [*comparison.datasets, ALL_DATASETS]:
+        rows = comparison.summary[comparison.summary["dataset"] == dataset]
+        for (label, _, pool), variant in rows.groupby(["label", "asked_size", "pool"], sort=False):
+            splits = {row["split"]: row for row in variant.to_dict("records")}
+            first = next(iter(splits.values()))
+            line = {"dataset": dataset, "method": label, "pool": pool, "sees": first["sees"]}
+            if len(set(comparison.runs["proxy"][comparison.runs["method"].isin(OURS)])) == 1:
+                line["method"] = first["method"]
+            line["trees"] = number(first["size"], ",.0f")
+            for split in reversed(comparison.splits[:2]):
+                line[f"{split} AUC"] = number(splits[split]["auc"]) if split in splits else ""
+            if judged := splits.get(comparison.split):
+                line["95% interval"] = interval(judged["auc_low"], judged["auc_high"], ".3f")
+            lines.append(line | {"file": format_bytes(first["file_bytes"])})
+    table = pd.DataFrame(lines).fillna("")
+    varies = {
+        "dataset": len(comparison.datasets) > 1,
+        "pool": len(comparison.pools) > 1,
+        "sees": (table["sees"] != "source").any(),
+    }
+    return table[[column for column in table if varies.get(column, True)]]

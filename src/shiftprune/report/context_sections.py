@@ -1,0 +1,91 @@
+"""The sections on how the search went and on the data."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from shiftprune.report.blocks import Block, Items, Picture, Table, interval, number
+from shiftprune.report.findings import Findings
+from shiftprune.report.pictures import fitness_panels, pareto_panels, shift_picture
+from shiftprune.report.statistics import labelled
+
+_MOST_SEARCHES_DRAWN = 6
+_MOST_COLUMNS_LISTED = 50
+
+
+def search_section(findings: Findings) -> Iterator[Block]:
+    curves = [(title, best[name]) for title, best in _searches(findings, findings.fitness) for name in best]
+    if curves:
+        caption = f"The best fitness so far, by generation.{_left_out(len(curves))}"
+        yield Picture(caption, fitness_panels(curves[:_MOST_SEARCHES_DRAWN]))
+    if fronts := _searches(findings, findings.fronts):
+        caption = f"The ensembles that no other beats on both objectives.{_left_out(len(fronts))}"
+        yield Picture(caption, pareto_panels(fronts[:_MOST_SEARCHES_DRAWN]))
+
+
+def shift_section(findings: Findings) -> Iterator[Block]:
+    for dataset, shift in findings.shifts.items():
+        compared = (
+            f"{dataset}: {shift.n_source:,} training rows against {shift.n_unlabelled:,} unlabelled rows."
+        )
+        if auc := shift.domain_auc:
+            yield (
+                f"{compared} A classifier tells them apart with a held-out AUC of {auc.value:.3f} "
+                f"({interval(auc.low, auc.high, '.3f')}), where 0.5 means alike and 1 means no overlap. "
+                "Without labels, a change in how the outcome depends on the columns cannot be seen."
+            )
+        else:
+            yield f"{compared} That is too few to say how far apart the populations are as a whole."
+        yield Picture(f"{dataset}: the columns that differ most.", shift_picture(shift))
+        yield Table(
+            f"{dataset}: what moved in each column",
+            [
+                "Column",
+                "Group that moved most",
+                "Training share",
+                "Unlabelled share",
+                "Distance",
+                "By chance",
+            ],
+            [
+                [
+                    column.column,
+                    column.group,
+                    *(number(share, ".1%") for share in (column.source_share, column.unlabelled_share)),
+                    *(number(distance, ".3f") for distance in (column.distance, column.chance)),
+                ]
+                for column in shift.columns[:_MOST_COLUMNS_LISTED]
+            ],
+            n_names=2,
+        )
+
+
+def notes_section(findings: Findings) -> Iterator[Block]:
+    yield from (Items(dataset, notes) for dataset, notes in findings.notes.items() if notes)
+
+
+def failure_section(findings: Findings) -> Iterator[Block]:
+    if findings.failures:
+        yield Items("These cells failed, and are missing from everything below.", findings.failures)
+
+
+def settings_section(findings: Findings) -> Iterator[Block]:
+    if findings.settings:
+        rows = [[name, str(value)] for name, value in findings.settings.items()]
+        yield Table("Settings and versions", ["Name", "Value"], rows, n_names=2, folded=True)
+
+
+def _searches(findings: Findings, by_run: Mapping[str, pd.DataFrame]) -> list[tuple[str, pd.DataFrame]]:
+    """A title and the data of each search. Refining follows a search, and does not repeat it."""
+    runs = labelled(findings.results).drop_duplicates("run_id")
+    runs = runs[runs["run_id"].isin(list(by_run)) & (runs["method"] != "refined")].sort_values(
+        "seed", kind="stable"
+    )
+    return [
+        (f"{run.dataset}, {run.method}, seed {run.seed}", by_run[run.run_id]) for run in runs.itertuples()
+    ]
+
+
+def _left_out(n_panels: int) -> str:
+    more = n_panels - _MOST_SEARCHES_DRAWN
+    return f" The runs in MLflow hold {more:,} more." if more > 0 else ""

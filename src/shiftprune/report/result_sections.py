@@ -1,0 +1,176 @@
+"""The sections of the main comparison."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from shiftprune.baselines import BASELINES
+from shiftprune.report.blocks import (
+    Block,
+    Cell,
+    Items,
+    Picture,
+    Table,
+    auc_cell,
+    difference_cell,
+    grid,
+    interval,
+    number,
+    verdict,
+)
+from shiftprune.report.comparison import Comparison, mean_precisions
+from shiftprune.report.pictures import difference_picture, pr_panels
+from shiftprune.report.published import published, published_auc
+from shiftprune.report.statistics import ALL_DATASETS
+from shiftprune.runtime.memory import format_bytes
+
+_SEES = {
+    "source": "source rows only",
+    "target_features": "shifted rows too, without their labels",
+    "target_labels": "the labels of ood_validation too, so its score on that split is optimistic",
+}
+_VERDICTS = {"ahead": "ahead of", "level": "not clearly different from", "behind": "behind"}
+_PAPER_TABLES = {"ood_test": " (as in the paper's Table 5)", "id_test": " (as in the paper's Table 6)"}
+_QUALITY = {
+    "average_precision": "Average precision",
+    "auprc_at_recall_20": "AUPRC to recall 0.2",
+    "accuracy": "Accuracy",
+    "brier": "Brier",
+    "log_loss": "Log loss",
+    "calibration_error": "Calibration error",
+}
+
+
+def headline(comparison: Comparison) -> Iterator[Block]:
+    """The first proxy speaks for the experiment. Picking the best would be a choice made on test rows."""
+    several = len(comparison.datasets) > 1
+    dataset = ALL_DATASETS if several else comparison.datasets[0]
+    where = f"averaged over {len(comparison.datasets)} datasets" if several else f"of {dataset}"
+    aucs, gaps = (
+        comparison.main(rows, comparison.split) for rows in (comparison.summary, comparison.differences)
+    )
+    aucs = aucs[(aucs["dataset"] == dataset) & aucs["label"].isin(comparison.labels)]
+    for row in aucs.drop_duplicates("method").to_dict("records"):
+        against: dict[str, list[str]] = {}
+        for gap in gaps[(gaps["dataset"] == dataset) & (gaps["label"] == row["label"])].to_dict("records"):
+            against.setdefault(verdict(gap), []).append(
+                f"{gap['baseline']} ({number(gap['difference'], '+.4f')})"
+            )
+        yield Items(
+            f"{row['label']} reaches an AUC of {number(row['auc'])} "
+            f"({interval(row['auc_low'], row['auc_high'])}) "
+            f"with {row['size']:,.0f} trees, on {comparison.split} {where}.",
+            [
+                f"It is {words} {', '.join(against[key])}."
+                for key, words in _VERDICTS.items()
+                if key in against
+            ],
+        )
+    if comparison.split != "ood_test":
+        yield "There are no labelled shifted rows, so nothing here measures performance under shift."
+
+
+def auc_section(comparison: Comparison) -> Iterator[Block]:
+    rows, names = comparison.main(comparison.summary), {"label": "Method", "sees": "Sees"}
+    seeds = " and a 95% t interval over seeds" if (rows["n_seeds"] > 1).any() else ""
+    yield f"Under each AUC: a 95% bootstrap interval over the split's rows{seeds}. A column's best is bold."
+    if len(comparison.sizes) > 1 or len(comparison.pools) > 1:
+        yield f"The main comparison is that of size {comparison.size} and the pool {comparison.pool}."
+
+    def cell(row: Mapping[str, Any], best: bool) -> Cell:
+        ours = auc_cell(row, best)
+        theirs = published_auc(row["dataset"], row["split"], row["label"])
+        return ours if theirs is None else replace(ours, details=[*ours.details, f"paper {theirs:.4f}"])
+
+    if len(comparison.datasets) == 1:
+        ordered = rows.sort_values(
+            "split", key=lambda splits: splits.map(comparison.splits.index), kind="stable"
+        )
+        yield grid(f"AUC on {comparison.datasets[0]}", ordered, names, "split", cell)
+    else:
+        for split in comparison.splits:
+            caption = f"AUC on {split}{_PAPER_TABLES.get(split, '')}"
+            yield grid(
+                caption, rows[rows["split"] == split], names, "dataset", cell, split not in _PAPER_TABLES
+            )
+    yield Items(
+        "No selection saw id_test or ood_test. Methods are selected or calibrated on validation, "
+        "so its scores are optimistic. What each one saw:",
+        [f"{sees}: {_SEES[sees]}" for sees in rows["sees"].unique()],
+    )
+    for split, words in (("ood_test", "Table 5: OOD AUC"), ("id_test", "Table 6: ID AUC")):
+        yield _published_table(split, f"Published on the paper's own four tasks, {words}")
+
+
+def difference_section(comparison: Comparison) -> Iterator[Block]:
+    rows = comparison.main(comparison.differences)
+    judged = rows[rows["split"] == comparison.split]
+    if judged.empty:
+        return
+    yield (
+        "Both methods are scored on the same resampled rows, so these intervals are narrower than "
+        "those of the AUCs. A triangle marks a bootstrap interval that excludes zero; "
+        "none is adjusted for multiple comparisons."
+    )
+    first = judged["label"].iloc[0]
+    yield Picture(
+        f"{first} against each baseline on {comparison.split}, with 95% bootstrap intervals.",
+        difference_picture(_mean_last(judged[judged["label"] == first])),
+    )
+    for label, found in rows.groupby("label", sort=False):
+        names = {"baseline": "Baseline"}
+        if len(comparison.datasets) == 1:
+            tests = pd.concat([found[found["split"] == split] for split in comparison.splits])
+            yield grid(
+                f"AUC of {label} minus the baseline's", tests, names, "split", difference_cell, label != first
+            )
+        else:
+            caption = f"AUC of {label} minus the baseline's, on {comparison.split}"
+            found = found[found["split"] == comparison.split]
+            yield grid(caption, found, names, "dataset", difference_cell, label != first)
+
+
+def curve_section(comparison: Comparison) -> Iterator[Block]:
+    runs = comparison.drawn(comparison.main(comparison.runs, comparison.split))
+    if len(runs):
+        panels = {dataset: mean_precisions(found) for dataset, found in runs.groupby("dataset", sort=False)}
+        seeds = ", averaged over seeds" if runs["seed"].nunique() > 1 else ""
+        caption = f"Precision and recall on {comparison.split}{seeds} (as in the paper's Figure 3)."
+        yield Picture(caption, pr_panels(panels))
+
+
+def cost_section(comparison: Comparison) -> Iterator[Block]:
+    rows = comparison.main(comparison.summary, comparison.split)
+    yield (
+        "Prediction is timed from raw rows to probabilities. The time to fit leaves out growing the pool, "
+        "and work that another run had cached."
+    )
+    header = ["Method", "Trees", "File", "Predict, µs a row", "Fit, s", *_QUALITY.values()]
+    for dataset, found in rows[rows["dataset"] != ALL_DATASETS].groupby("dataset", sort=False):
+        body = [
+            [
+                row["label"],
+                number(row["size"], ",.0f"),
+                format_bytes(row["file_bytes"]),
+                number(1e6 * row["predict_seconds"] / row["n_rows"], ",.1f"),
+                number(row["seconds"], ",.1f"),
+                *(number(row[metric]) for metric in _QUALITY),
+            ]
+            for row in found.to_dict("records")
+        ]
+        caption = f"{dataset}, {found['n_rows'].iloc[0]:,.0f} rows of {comparison.split}"
+        yield Table(caption, header, body, folded=dataset != comparison.datasets[0])
+
+
+def _published_table(split: str, caption: str) -> Table:
+    rows = [
+        [name if name in BASELINES else f"pruned: {name}", *map(number, aucs)]
+        for name, aucs in published()["auc"][split].items()
+    ]
+    return Table(caption, ["Method", *published()["datasets"]], rows, folded=True)
+
+
+def _mean_last(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sort_values("dataset", key=lambda datasets: datasets == ALL_DATASETS, kind="stable")
