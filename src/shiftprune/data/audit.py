@@ -21,7 +21,7 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|nbr|no|uid|index))$|[a-z]I[
 def useful_columns(train: pd.DataFrame, notes: Notes) -> list[str]:
     """Leave out the columns that are empty, constant, or a different text in every row."""
     dropped: dict[str, list[str]] = {"empty": [], "constant": []}
-    useful = []
+    useful: list[str] = []
     for name, cells in train.items():
         if kind_of(cells) == "category":
             keys = levels_of(cells)[1]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.data.downloads import RawFile
+from shiftprune.data.tableshift import anes, brfss
 
 CENSUS_SOUTH = (
     *("Alabama", "Arkansas", "Delaware", "District of Columbia", "Florida", "Georgia", "Kentucky"),
@@ -34,10 +35,14 @@ HEALTH_SURVEY = RawFile(
 
 @dataclass(frozen=True)
 class NamedTask:
-    """A table, and the options of `Task.from_frame` that make it a task."""
+    """A table, and the options of `Task.from_frame` that make it a task.
+
+    `published_rows` are TableShift's sizes of the five splits, for tables whose raw files have no fixed hash.
+    """
 
     read: Callable[[], pd.DataFrame]
     options: Mapping[str, Any]
+    published_rows: tuple[int, ...] = ()
 
 
 def _bundled(name: str) -> pd.DataFrame:
@@ -95,5 +100,18 @@ CATALOGUE = {
     ),
     "brfss2020_heart": NamedTask(
         _answers_from_age_50, {"target": "HeartDisease", "domain": "BMI", "ood": ">=25"}
+    ),
+    "brfss_diabetes": NamedTask(
+        brfss.diabetes,
+        {"target": "DIABETES", "domain": "PRACE1", "ood": "!=1"},
+        (969_229, 121_154, 121_154, 23_264, 209_375),
+    ),
+    "brfss_blood_pressure": NamedTask(
+        brfss.blood_pressure,
+        {"target": "HIGH_BLOOD_PRESS", "domain": "BMI5CAT", "ood": ">=3"},
+        (216_411, 27_051, 27_052, 57_625, 518_622),
+    ),
+    "anes": NamedTask(
+        anes.voters, {"target": "VCF0702", "domain": "VCF0112", "ood": 3}, (4_160, 520, 520, 308, 2_772)
     ),
 }

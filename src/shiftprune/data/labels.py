@@ -35,7 +35,7 @@ class Labelling:
             raise InputError(f"The target column {cells.name!r} holds {held}. It needs two classes.")
         if len(keys) > 2 and not positive:
             raise InputError(
-                f"The target column {cells.name!r} has {len(keys):,} classes: {listed(written.values(), 12)}. "
+                f"The target column {cells.name!r} has {len(keys):,} classes: {listed(written.values())}. "
                 "Name the positive one with --positive; all the others then count as negative."
             )
         chosen = set()

@@ -8,6 +8,8 @@ MOST_COLUMNS = 20_000
 MOST_LEVELS = 5_000_000
 MOST_FEATURES = 50_000
 MOST_UNPACKED_BYTES = 20 * 10**9
+MOST_WORKBOOK_BYTES = 2 * 10**9
+MOST_ROW_CHARACTERS = 16_000_000
 
 
 def check_shape(source: str, n_rows: int, n_columns: int) -> None:
@@ -18,6 +20,14 @@ def check_shape(source: str, n_rows: int, n_columns: int) -> None:
         )
     if n_rows > MOST_ROWS:
         raise InputError(f"{source} has more rows than the limit of {MOST_ROWS:,}. Use a sample of it.")
+
+
+def check_row_length(line: str, n_characters: int) -> None:
+    if n_characters > MOST_ROW_CHARACTERS:
+        raise InputError(
+            f"{line} starts a row above the limit of {MOST_ROW_CHARACTERS:,} characters. "
+            "Check it for a quote that is never closed."
+        )
 
 
 def check_levels(column: str, n_levels: int) -> None:
@@ -36,9 +46,9 @@ def check_features(n_features: int) -> None:
         )
 
 
-def check_unpacked(source: str, n_bytes: int) -> None:
-    if n_bytes > MOST_UNPACKED_BYTES:
+def check_unpacked(source: str, n_bytes: int, limit: int | None = None) -> None:
+    limit = limit or MOST_UNPACKED_BYTES
+    if n_bytes > limit:
         raise InputError(
-            f"{source} holds more than the limit of {format_bytes(MOST_UNPACKED_BYTES)} when unpacked. "
-            "Use a sample of it."
+            f"{source} holds more than the limit of {format_bytes(limit)} when unpacked. Use a sample of it."
         )

@@ -4,10 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shiftprune.data.cells import MISSING
+
 POINT, COMMA = "decimal point", "decimal comma"
 
 # Leading zeros mark a code, and so do more digits than a float can hold.
 _CODE = r"^(0\d+|\d{16,}$)"
+_GAPS = pa.array(sorted(MISSING))
 _ROUGH_EDGES = (
     (r"^\((.*)\)$", r"-\1"),
     ("\N{MINUS SIGN}", "-"),
@@ -26,6 +29,37 @@ def read_numbers(texts: list[str]) -> dict[str, np.ndarray]:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
     scale = np.where(_matches(written, "%$"), 100, 1)
     return {POINT: _read(cells, ".", ",") / scale, COMMA: _read(cells, ",", ".") / scale}
+
+
+def plain_numbers(cells: pa.Array, mark: str) -> np.ndarray | None:
+    """Quickly read cells that are all bare numbers or gaps, else None. Fractions need a `mark`."""
+    gaps = pc.is_in(cells, _GAPS)
+    if gaps.true_count:
+        cells = pc.if_else(gaps, None, cells)
+    if mark != POINT and pc.any(pc.match_substring(cells, ".")).as_py():
+        return None
+    if mark == COMMA:
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        numbers = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    padded = pc.and_not(pc.starts_with(cells, "0"), pc.starts_with(cells, "0."))
+    suspects = pc.or_kleene(
+        pc.and_(padded, pc.greater(pc.binary_length(cells), 1)), pa.array(numbers >= 1e15)
+    )
+    if suspects.true_count and has_codes(cells.filter(suspects)):
+        return None
+    whole = (np.abs(numbers) < 2**53).all() and (numbers == np.trunc(numbers)).all()
+    return numbers.astype(np.int64) if whole else numbers
+
+
+def marks_shown(texts: list[str]) -> set[str]:
+    """The decimal marks that some text proves, by being a number under that mark alone."""
+    readable = {mark: ~np.isnan(numbers) for mark, numbers in read_numbers(texts).items()}
+    return {
+        mark for mark, other in ((POINT, COMMA), (COMMA, POINT)) if (readable[mark] & ~readable[other]).any()
+    }
 
 
 def has_codes(texts: pa.Array) -> bool:

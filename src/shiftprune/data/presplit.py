@@ -105,7 +105,7 @@ def _labels(answers: Any, negative: Any, positive: Any, n_rows: int, split_name:
         raise InputError(f"{split_name} has {n_rows:,} rows but {len(cells):,} labels.")
     if len(strays := cells[~cells.isin([negative, positive])].unique()):
         raise InputError(
-            f"{split_name} has the label {listed(strays)}, but the classes are {listed([negative, positive])}. "
-            "Remove or relabel those rows."
+            f"{split_name} has the label {listed(strays)}, but the classes are "
+            f"{listed([negative, positive])}. Remove or relabel those rows."
         )
     return cells.isin([positive]).to_numpy(np.uint8)

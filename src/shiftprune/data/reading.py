@@ -1,36 +1,120 @@
-"""Reading a table from a file."""
+"""Reading a table file: whole, inferring its types, or in batches typed as at training."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from shiftprune.data.column import Column
+from shiftprune.data.cells import key_of, locate
+from shiftprune.data.column import Column, kind_of
+from shiftprune.data.dates import from_days
 from shiftprune.data.encoder import Encoder
+from shiftprune.data.files import TableFile, open_table_file
+from shiftprune.data.files.packing import check_declared_size
+from shiftprune.data.numerals import POINT
 from shiftprune.data.presplit import conform
-from shiftprune.data.table import Table
+from shiftprune.data.readings import Readings
+from shiftprune.data.table import Table, column_names
 from shiftprune.data.task import Rows
+from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.progress import progress
 
-
-def _raw(path: Path) -> pd.DataFrame:
-    return (
-        pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path, dtype=str, na_filter=False)
-    )
+_BYTES_WORTH_A_PROGRESS_BAR = 50 * 10**6
 
 
 def open_table(path: Path) -> Table:
-    return Table.of_frame(_raw(path))
+    with open_table_file(path) as file:
+        check_declared_size(path)
+        columns = zip(file.names, file.columns(), strict=True)
+        is_large = path.stat().st_size > _BYTES_WORTH_A_PROGRESS_BAR
+        with progress(f"Reading {path.name}") if is_large else nullcontext():
+            table = Table.infer(columns, mark=file.mark, likely_mark=file.likely_mark)
+    table.notes[:0] = file.notes
+    return table
 
 
 def read_table(path: str | PathLike[str]) -> pd.DataFrame:
-    return open_table(Path(path)).frame()
+    """Read a CSV, TSV, Parquet or Excel file, compressed or not, and infer the type of each column."""
+    return open_table(Path(path).expanduser()).frame()
 
 
 def read_batches(path: str | PathLike[str], encoder: Encoder) -> Iterator[pd.DataFrame]:
-    yield conform(_raw(Path(path)), encoder, str(path))
+    """Stream the encoder's columns of a file of any size, typed as they were at training."""
+    with open_table_file(Path(path).expanduser()) as file:
+        yield from _Stream(file, encoder.columns, str(path))
 
 
 def read_like(rows: Rows, needed: Sequence[Column], optional: Sequence[Column], source: str) -> pd.DataFrame:
-    frame = rows if isinstance(rows, pd.DataFrame) else _raw(Path(rows))
-    return conform(frame.reset_index(drop=True), Encoder(tuple(needed)), source)
+    """Read a further table whole, typing its columns as those of the main one."""
+
+    def wanted(names: Sequence[object]) -> tuple[Column, ...]:
+        keys = set(map(key_of, names))
+        present = [column for column in optional if key_of(column.name) in keys]
+        return tuple({column.name: column for column in [*needed, *present]}.values())
+
+    if isinstance(rows, pd.DataFrame):
+        rows = rows.set_axis(column_names(rows.columns), axis="columns").reset_index(drop=True)
+        batches = [conform(rows, Encoder(wanted(rows.columns)), source)]
+    elif isinstance(rows, str | PathLike):
+        with open_table_file(path := Path(rows).expanduser()) as file:
+            check_declared_size(path)
+            batches = list(_Stream(file, wanted(file.names), f"{source} {path}"))
+    else:
+        raise InputError(f"{source} must be a DataFrame or the path of a file, not {type(rows).__name__}.")
+    if not sum(map(len, batches)):
+        raise InputError(f"{source} has no rows. Give some, or leave the option out.")
+    return pd.concat(batches, ignore_index=True)
+
+
+class _Stream:
+    """Types every batch alike: where one batch leaves a spelling in doubt, the whole file is asked."""
+
+    def __init__(self, file: TableFile, columns: Sequence[Column], source: str) -> None:
+        self._file, self._columns = file, columns
+        self._positions = locate([column.name for column in columns], column_names(file.names), source)
+        self._spellings: dict[str, str] = {}
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        for batch in self._file.batches(
+            self._positions, [column.kind == "number" for column in self._columns]
+        ):
+            pairs = zip(self._columns, batch, strict=True)
+            typed = {column.name: self._typed(column, cells.rename(column.name)) for column, cells in pairs}
+            yield pd.DataFrame(typed, copy=False)
+
+    def _typed(self, column: Column, cells: pd.Series) -> pd.Series:
+        if column.kind in ("category", kind_of(cells)):
+            return cells
+        readings = Readings(cells, column.kind)
+        if column.name not in self._spellings:
+            if len(readings.spellings) == 1:
+                self._spellings[column.name] = readings.spellings[0]
+            elif text := readings.doubtful:
+                self._spellings[column.name] = self._spelling_in_file(column) or self._assumed(column, text)
+        spelling = self._spellings.get(column.name, "")
+        if spelling and readings.spellings and spelling not in readings.spellings:
+            raise readings.refusal(readings.unread(spelling)[0], "is spelt unlike its other values")
+        values = readings.values(spelling)
+        return pd.Series(from_days(values) if column.kind == "date" else values)
+
+    def _spelling_in_file(self, column: Column) -> str:
+        """The spelling that this column proves somewhere, or else the other columns of its kind."""
+        own = self._positions[self._columns.index(column)]
+        kin = [
+            at for other, at in zip(self._columns, self._positions, strict=True) if other.kind == column.kind
+        ]
+        proved = {self._file.mark} - {""} if column.kind == "number" else set()
+        for batch in self._file.batches(kin, [False] * len(kin)):
+            for position, cells in zip(kin, batch, strict=True):
+                if kind_of(cells) == "category" and (position == own or not proved):
+                    spellings = Readings(cells, column.kind).spellings
+                    if len(spellings) == 1 and position == own:
+                        return spellings[0]
+                    proved.update(spellings if len(spellings) == 1 else ())
+        return proved.pop() if len(proved) == 1 else ""
+
+    def _assumed(self, column: Column, text: str) -> str:
+        plain = column.kind == "number" and "," not in text and self._file.likely_mark == POINT
+        return POINT if plain else column.spelling

@@ -50,10 +50,13 @@ class Readings:
         differing = np.flatnonzero((one != other) & ~np.isnan(one))
         return self._texts[differing[0]] if len(differing) else None
 
+    def unread(self, spelling: str) -> list[str]:
+        return [self._texts[at] for at in np.flatnonzero(self._unread[spelling])]
+
     def strays(self) -> tuple[list[str], float]:
         """The texts that the best spelling cannot read, and their share of the rows."""
-        unread = min(self._unread.values(), key=np.count_nonzero)
-        return [self._texts[at] for at in np.flatnonzero(unread)], float(unread[self._codes].mean())
+        best = min(self._unread, key=lambda spelling: np.count_nonzero(self._unread[spelling]))
+        return self.unread(best), float(self._unread[best][self._codes].mean())
 
     def values(self, preferred: str = "") -> np.ndarray:
         """One float per row, NaN where missing. `preferred` is the spelling to use if there is doubt."""

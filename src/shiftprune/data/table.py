@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -41,20 +41,26 @@ class Table:
     notes: Notes = field(default_factory=Notes)
 
     @classmethod
-    def infer(cls, columns: Iterable[tuple[object, pd.Series]], *, likely_mark: str = "") -> Self:
+    def infer(
+        cls, columns: Iterable[tuple[object, pd.Series]], *, mark: str = "", likely_mark: str = ""
+    ) -> Self:
         """Type each column by its cells, in the same way for files and frames.
 
-        `likely_mark` is the decimal mark that the file's separator suggests.
+        `mark` is the decimal mark of numbers that were already read from text, and `likely_mark` the one
+        that the file's separator suggests.
         """
         table = cls()
         in_doubt: dict[str, Readings] = {}
-        marks: set[str] = set()
+        marks = {mark} - {""}
         for position, (header, cells) in enumerate(columns):
-            name = tidy(header)
-            unnamed = _INDEX_NAME.fullmatch(name)
-            name = f"column {position + 1}" if unnamed else name
+            name = _name(position, header)
+            unnamed = name != tidy(header)
             if name in table.columns:
                 raise InputError(f"The table has two columns named {name!r}. Rename or remove one.")
+            if cells.dtype.kind == "f" and _has_fractions(cells):
+                marks.add(mark or POINT)
+                if mark == COMMA:
+                    table.spellings[name] = COMMA
             cells = table._typed(cells.reset_index(drop=True).rename(name), in_doubt, marks)
             if unnamed and (cells.isna().all() or (position == 0 and cells.is_unique)):
                 table.notes.append(f"Ignored {name}, which has no name and is empty or numbers the rows.")
@@ -75,18 +81,15 @@ class Table:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    def frame(self, names: Collection[str] | None = None) -> pd.DataFrame:
-        return pd.DataFrame({name: self.columns[name] for name in names or self.columns}, copy=False)
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.columns, copy=False)
 
     def _typed(self, cells: pd.Series, in_doubt: dict[str, Readings], marks: set[str]) -> pd.Series:
         name = str(cells.name)
         if cells.dtype.kind == "m":
             return cells.dt.total_seconds()
         if kind_of(cells) == "number":
-            cells = _plain_numbers(cells)
-            if cells.dtype.kind == "f" and POINT not in marks and (cells % 1 > 0).any():
-                marks.add(POINT)
-            return _compact_dates(cells)
+            return _compact_dates(_without_mask(cells))
         if kind_of(cells) == "date":
             return cells if cells.dt.tz is None else cells.dt.tz_convert(None)
         if cells.dtype.kind == "b" or isinstance(cells.dtype, pd.CategoricalDtype):
@@ -146,6 +149,14 @@ class Table:
             self.spellings[name] = mark
 
 
+def column_names(headers: Iterable[object]) -> list[str]:
+    return [_name(position, header) for position, header in enumerate(headers)]
+
+
+def _name(position: int, header: object) -> str:
+    return f"column {position + 1}" if _INDEX_NAME.fullmatch(tidy(header)) else tidy(header)
+
+
 def _apparent_kind(texts: list[str]) -> Kind:
     """What most of a column's different texts look like. Reading them all then confirms it or not."""
     filled = [text for text in texts if text.casefold() not in NOT_A_VALUE]
@@ -159,7 +170,12 @@ def _apparent_kind(texts: list[str]) -> Kind:
     return "date" if sample and mostly(read_dates(sample)) else "category"
 
 
-def _plain_numbers(cells: pd.Series) -> pd.Series:
+def _has_fractions(cells: pd.Series) -> bool:
+    values = cells.to_numpy(np.float64, na_value=np.nan)
+    return bool((values > np.floor(values)).any())
+
+
+def _without_mask(cells: pd.Series) -> pd.Series:
     if isinstance(cells.dtype, np.dtype):
         return cells
     whole = cells.dtype.kind in "iu" and not cells.hasnans

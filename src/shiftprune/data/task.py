@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from shiftprune.data.labels import Label
 from shiftprune.data.splitting import TEST_SPLITS
 from shiftprune.runtime.errors import unknown
 
-Rows = pd.DataFrame | str | PathLike[str]
+Rows: TypeAlias = pd.DataFrame | str | PathLike[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

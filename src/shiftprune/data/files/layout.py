@@ -1,0 +1,45 @@
+"""Where the table starts and ends among rows of cells that may also hold a title and footnotes."""
+
+import re
+from collections.abc import Sequence
+
+Row = Sequence[object]
+
+ROWS_SEARCHED = 200
+_STARTS_AS_NUMBER = re.compile(r"\s*[+-]?[.,]?\d")
+
+
+def n_filled(row: Row) -> int:
+    return sum(bool(str(cell).strip()) for cell in row)
+
+
+def header_position(rows: Sequence[Row]) -> int:
+    """The first row that spans the table. Titles and remarks above it fill fewer cells."""
+    counts = [n_filled(row) for row in rows[:ROWS_SEARCHED]]
+    if not any(counts):
+        return 0
+    # The widest row may be a broken one, so the width is one that two rows reach.
+    widest = sorted(filter(None, counts))[-2:]
+    width = widest[0] if widest[0] > 1 else widest[-1]
+    header, *below = (at for at, count in enumerate(counts) if count > width / 2)
+    for at in below:
+        if counts[at] < counts[header] or any(_STARTS_AS_NUMBER.match(str(cell)) for cell in rows[at][:1]):
+            break
+        if counts[at] > counts[header]:
+            if any(_STARTS_AS_NUMBER.match(str(cell)) for cell in rows[at]):
+                break
+            header = at
+        elif counts[at] >= width:
+            break
+    return header
+
+
+def n_footer_rows(rows: Sequence[Row]) -> int:
+    """How many of the last rows are remarks: each one cell of words, below an empty row."""
+    footer = 0
+    for count, row in enumerate(reversed(rows), start=1):
+        filled = n_filled(row)
+        if filled > 1 or (filled and len(str(row[0]).split()) < 2):
+            break
+        footer = footer if filled else count
+    return footer

@@ -1,0 +1,1 @@
+"""The TableShift benchmark: its exports, its package, and its survey tasks rebuilt from raw files."""

@@ -1,0 +1,138 @@
+"""One table, saved in the ways that people save tables.
+
+`FORMS[name](frame, folder)` writes a frame and returns the path. Every form holds the same data.
+"""
+
+import bz2
+import csv
+import gzip
+import lzma
+import tarfile
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tests.made_up import patients
+
+
+def visits(n_rows=600, seed=0):
+    """The made-up patients, with every kind of column that a reader can get wrong."""
+    rng = np.random.default_rng(seed)
+    return patients(n_rows, seed).assign(
+        admitted=pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 1000, n_rows), "D"),
+        clinic=rng.choice(["007", "012", "120"], n_rows),
+        allergy=rng.choice(["None", "nuts, raw", "café"], n_rows),
+        cost=np.round(rng.uniform(100, 9000, n_rows), 2),
+        insured=rng.random(n_rows) < 0.6,
+    )
+
+
+OPTIONS = {"target": "readmitted", "domain": "hospital", "ood": "east"}
+
+
+def _saved(name, content):
+    def write(frame, folder):
+        data = content(frame)
+        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        return folder / name
+
+    return write
+
+
+def _text(frame, **options):
+    return frame.to_csv(**{"index": False, "lineterminator": "\n"} | options)
+
+
+def _csv(encoding="utf-8", **options):
+    return _saved("visits.csv", lambda frame: _text(frame, **options).encode(encoding))
+
+
+def _lines(edit):
+    return _saved("visits.csv", lambda frame: "\n".join(edit(_text(frame).splitlines())) + "\n")
+
+
+def _packed(ending, compress):
+    return _saved(f"visits.csv.{ending}", lambda frame: compress(_text(frame).encode()))
+
+
+def _shouting(frame):
+    texts = frame.select_dtypes(["object", "string"])
+    loud = frame.assign(**{name: " " + cells.str.upper() + " " for name, cells in texts.items()})
+    return _text(loud.rename(columns=lambda name: f" {name.upper()} "))
+
+
+def _grouped_thousands(frame, marks, **options):
+    def spell(number):
+        return f"{number:,.2f}".translate(str.maketrans(",.", marks))
+
+    return _text(frame, float_format=spell, **options)
+
+
+def _zip(frame, folder):
+    with zipfile.ZipFile(folder / "visits.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("export/visits.csv", _text(frame))
+        archive.writestr("__MACOSX/export/._visits.csv", "")
+        archive.writestr("export/README.txt", "Visits")
+    return folder / "visits.zip"
+
+
+def _tar(frame, folder):
+    with tarfile.open(folder / "visits.tar.gz", "w:gz") as archive:
+        archive.add(_csv()(frame, folder), "visits.csv")
+    return folder / "visits.tar.gz"
+
+
+def _excel(title=None):
+    def write(frame, folder):
+        with pd.ExcelWriter(folder / "visits.xlsx", engine="openpyxl") as book:
+            frame.to_excel(book, index=False, startrow=3 if title else 0, startcol=1 if title else 0)
+            if title:
+                book.sheets["Sheet1"]["A1"] = title
+        return folder / "visits.xlsx"
+
+    return write
+
+
+FORMS = {
+    "clean": _csv(),
+    "tsv": _saved("visits.tsv", lambda frame: _text(frame, sep="\t")),
+    "pipes": _csv(sep="|"),
+    "semicolons": _csv(sep=";"),
+    "decimal_commas": _csv(sep=";", decimal=","),
+    "thousands": _saved("visits.csv", lambda frame: _grouped_thousands(frame, ",.")),
+    "german": _saved(
+        "visits.csv", lambda frame: _grouped_thousands(frame, ".,", sep=";", date_format="%d.%m.%Y")
+    ),
+    "all_quoted": _csv(quoting=csv.QUOTE_ALL),
+    "bom": _csv("utf-8-sig"),
+    "utf16": _csv("utf-16", sep="\t", lineterminator="\r\n"),
+    "utf16_without_bom": _csv("utf-16-be"),
+    "windows_1252": _csv("cp1252"),
+    "crlf": _csv(lineterminator="\r\n"),
+    "cr": _csv(lineterminator="\r"),
+    "title": _lines(lambda lines: ["Visits, all hospitals", "Exported 2024-05-01", "", *lines]),
+    "padded_title": _lines(lambda lines: ["Visits" + "," * lines[0].count(","), *lines]),
+    "footer": _lines(lambda lines: [*lines, "", "Source: the ward system"]),
+    "empty_rows": _lines(lambda lines: ["", *lines[:3], "", "," * lines[0].count(","), "  ", *lines[3:], ""]),
+    "trailing_separators": _lines(lambda lines: [lines[0], *(f"{line}," for line in lines[1:])]),
+    "repeated_header": _lines(lambda lines: [*lines[:5], lines[0], *lines[5:]]),
+    "row_numbers": _csv(index=True),
+    "spaces_and_case": _saved("visits.csv", _shouting),
+    "day_first": _csv(date_format="%d/%m/%Y"),
+    "month_first": _csv(date_format="%m/%d/%y %I:%M %p"),
+    "month_names": _csv(date_format="%d %b %Y"),
+    "compact_dates": _csv(date_format="%Y%m%d"),
+    "question_marks": _csv(na_rep="?"),
+    "na": _csv(na_rep="NA"),
+    "gzip": _packed("gz", gzip.compress),
+    "bzip2": _packed("bz2", bz2.compress),
+    "xz": _packed("xz", lzma.compress),
+    "zstd": _packed("zst", lambda data: pa.compress(data, "zstd", asbytes=True)),
+    "zip": _zip,
+    "tar": _tar,
+    "parquet": _saved("visits.parquet", lambda frame: frame.to_parquet()),
+    "excel": _excel(),
+    "excel_with_title": _excel("Visits of all hospitals"),
+}
