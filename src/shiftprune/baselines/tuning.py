@@ -89,15 +89,21 @@ def _distribution(span: Range) -> BaseDistribution:
 
 
 def _open_journal(path: Path) -> optuna.Study:
-    try:
-        storage = open_journal(path)
-    except (ValueError, KeyError, TypeError):
+    if path.exists() and not _is_intact(path.read_bytes()):
         logger.info("The tuning journal %s is damaged, so its trials will run again.", path)
         path.unlink()
-        storage = open_journal(path)
     return optuna.create_study(
-        storage=storage, study_name=_STUDY_NAME, direction="maximize", load_if_exists=True
+        storage=open_journal(path), study_name=_STUDY_NAME, direction="maximize", load_if_exists=True
     )
+
+
+def _is_intact(journal: bytes) -> bool:
+    # `open_journal` itself drops a last line that was cut off.
+    *records, _ = journal.split(b"\n")
+    try:
+        return not journal or (bool(records) and all("op_code" in json.loads(record) for record in records))
+    except (ValueError, TypeError):
+        return False
 
 
 @contextmanager

@@ -61,8 +61,10 @@ def difference_cell(row: Mapping[str, Any], best: bool = False) -> Cell:
 
 
 def verdict(row: Mapping[str, Any]) -> str:
-    """Whether the bootstrap interval of a difference lies above zero, below it or across it."""
-    return "ahead" if row["difference_low"] > 0 else "behind" if row["difference_high"] < 0 else "level"
+    """A lead counts when the interval over rows, and that over seeds if there is one, exclude zero."""
+    if row["difference_low"] > 0 and not row["difference_seeds_low"] <= 0:
+        return "ahead"
+    return "behind" if row["difference_high"] < 0 and not row["difference_seeds_high"] >= 0 else "level"
 
 
 def grid(
@@ -77,7 +79,7 @@ def grid(
 
     `cell` is told whether its row has the column's highest AUC.
     """
-    columns = sorted(dict.fromkeys(rows[across]), key=lambda column: column == ALL_DATASETS)
+    columns = sorted(dict.fromkeys(rows[across]), key=lambda column: column != ALL_DATASETS)
     highest = rows.groupby(across)["auc"].max() if "auc" in rows and len(rows) > len(columns) else {}
     cells: dict[tuple[str, ...], dict[str, Cell]] = {}
     for row in rows.to_dict("records"):
@@ -91,5 +93,5 @@ def _intervals(row: Mapping[str, Any], value: str, spec: str) -> list[str]:
     over_rows = interval(row[f"{value}_low"], row[f"{value}_high"], spec)
     if row["n_seeds"] < 2:
         return [over_rows]
-    over_seeds = interval(row[f"{value}_seeds_low"], row[f"{value}_seeds_high"], spec)
-    return [f"rows {over_rows}", f"{row['n_seeds']} seeds {over_seeds}"]
+    margin = (row[f"{value}_seeds_high"] - row[f"{value}_seeds_low"]) / 2
+    return [over_rows, f"\N{PLUS-MINUS SIGN}{number(margin)} over {row['n_seeds']} seeds"]

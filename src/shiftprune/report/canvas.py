@@ -30,6 +30,8 @@ _STYLE = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "figure.constrained_layout.hspace": 0.07,
+    "figure.constrained_layout.wspace": 0.05,
     "grid.color": "#e8e8e8",
     "legend.frameon": False,
     "legend.handlelength": 3,

@@ -77,7 +77,7 @@ def comparison_table(results: pd.DataFrame) -> pd.DataFrame:
             splits = {row["split"]: row for row in variant.to_dict("records")}
             first = next(iter(splits.values()))
             line = {"dataset": dataset, "method": label, "pool": pool, "sees": first["sees"]}
-            if len(set(comparison.runs["proxy"][comparison.runs["method"].isin(OURS)])) == 1:
+            if len({label.partition(": ")[2] for label in comparison.labels}) == 1:
                 line["method"] = first["method"]
             line["trees"] = number(first["size"], ",.0f")
             for split in reversed(comparison.splits[:2]):

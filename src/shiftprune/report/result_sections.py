@@ -27,7 +27,7 @@ from shiftprune.report.statistics import ALL_DATASETS
 from shiftprune.runtime.memory import format_bytes
 
 _SEES = {
-    "source": "source rows only",
+    "source": "train and validation, and no shifted rows",
     "target_features": "shifted rows too, without their labels",
     "target_labels": "the labels of ood_validation too, so its score on that split is optimistic",
 }
@@ -58,10 +58,11 @@ def headline(comparison: Comparison) -> Iterator[Block]:
             against.setdefault(verdict(gap), []).append(
                 f"{gap['baseline']} ({number(gap['difference'], '+.4f')})"
             )
+        proxy = row["label"].removeprefix(f"{row['method']}: ")
         yield Items(
-            f"{row['label']} reaches an AUC of {number(row['auc'])} "
-            f"({interval(row['auc_low'], row['auc_high'])}) "
-            f"with {row['size']:,.0f} trees, on {comparison.split} {where}.",
+            f"The {row['method']} ensemble ({row['size']:,.0f} trees, {proxy}) has an AUC of "
+            f"{number(row['auc'])} on {comparison.split} {where}; "
+            f"95% interval {interval(row['auc_low'], row['auc_high'])}.",
             [
                 f"It is {words} {', '.join(against[key])}."
                 for key, words in _VERDICTS.items()
@@ -97,9 +98,11 @@ def auc_section(comparison: Comparison) -> Iterator[Block]:
             )
     yield Items(
         "No selection saw id_test or ood_test. Methods are selected or calibrated on validation, "
-        "so its scores are optimistic. What each one saw:",
+        "so its scores are optimistic. Under Sees is what each selection read:",
         [f"{sees}: {_SEES[sees]}" for sees in rows["sees"].unique()],
     )
+    if len(comparison.datasets) == 1 and comparison.datasets[0] not in published()["datasets"]:
+        return
     for split, words in (("ood_test", "Table 5: OOD AUC"), ("id_test", "Table 6: ID AUC")):
         yield _published_table(split, f"Published on the paper's own four tasks, {words}")
 
@@ -111,13 +114,13 @@ def difference_section(comparison: Comparison) -> Iterator[Block]:
         return
     yield (
         "Both methods are scored on the same resampled rows, so these intervals are narrower than "
-        "those of the AUCs. A triangle marks a bootstrap interval that excludes zero; "
+        "those of the AUCs. A triangle marks a difference whose intervals exclude zero; "
         "none is adjusted for multiple comparisons."
     )
     first = judged["label"].iloc[0]
     yield Picture(
         f"{first} against each baseline on {comparison.split}, with 95% bootstrap intervals.",
-        difference_picture(_mean_last(judged[judged["label"] == first])),
+        difference_picture(_mean_first(judged[judged["label"] == first])),
     )
     for label, found in rows.groupby("label", sort=False):
         names = {"baseline": "Baseline"}
@@ -147,7 +150,7 @@ def cost_section(comparison: Comparison) -> Iterator[Block]:
         "Prediction is timed from raw rows to probabilities. The time to fit leaves out growing the pool, "
         "and work that another run had cached."
     )
-    header = ["Method", "Trees", "File", "Predict, µs a row", "Fit, s", *_QUALITY.values()]
+    header = ["Method", "Trees", "File", "Predict (µs/row)", "Fit (s)", *_QUALITY.values()]
     for dataset, found in rows[rows["dataset"] != ALL_DATASETS].groupby("dataset", sort=False):
         body = [
             [
@@ -172,5 +175,5 @@ def _published_table(split: str, caption: str) -> Table:
     return Table(caption, ["Method", *published()["datasets"]], rows, folded=True)
 
 
-def _mean_last(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.sort_values("dataset", key=lambda datasets: datasets == ALL_DATASETS, kind="stable")
+def _mean_first(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sort_values("dataset", key=lambda datasets: datasets != ALL_DATASETS, kind="stable")

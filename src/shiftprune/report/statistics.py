@@ -53,10 +53,7 @@ def in_setting(rows: pd.DataFrame, asked_size: str | None = None, pool: str | No
     if pool is not None:
         rows = rows[rows["pool"].isin([pool, ""])]
     if asked_size is not None:
-        # Beside an automatic size, the baselines have a fixed one.
-        matched = rows["asked_size"] == asked_size
-        lone = rows.groupby("method")["asked_size"].transform("nunique") == 1
-        rows = rows[matched | (lone & ~rows["method"].isin(OURS))]
+        rows = rows[rows["asked_size"].isin([asked_size, ""])]
     return rows
 
 

@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import shiftprune as sp
+from shiftprune.baselines import BASELINES, BOOSTERS, baseline_settings, fit_baseline
+
+
+def fit(name, task, pool=None, seed=0, **overrides):
+    def search(proxy):
+        study = sp.create_study(pool, task, proxy=proxy, size=10, seed=seed, population=10)
+        study.optimize(2)
+        return study
+
+    return fit_baseline(name, baseline_settings(name, overrides), task, pool, 10, seed, search)
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_every_baseline_learns_from_source_rows_alone(name, task, pool):
+    fitted, test = fit(name, task, pool), task.splits["ood_test"]
+    probabilities = fitted.predict_proba(test.frame)
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    assert roc_auc_score(test.labels, probabilities[:, 1]) > 0.65
+    assert (fitted.sees, fitted.model is None) == ("source", name in BOOSTERS)
+    assert fitted.file_bytes > 1000
+    if name not in BOOSTERS:
+        assert fitted.size == (len(pool) if name == "full_pool" else 10)
+    source = replace(task, splits={split: task.splits[split] for split in ("train", "validation")})
+    np.testing.assert_array_equal(fit(name, source, pool).predict_proba(test.frame), probabilities)
+
+
+@pytest.mark.parametrize("name", BOOSTERS)
+def test_a_booster_stops_early_and_a_seed_fixes_it_on_any_thread_count(name, task, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    frame, predictions = task.splits["ood_test"].frame, []
+    for seed, threads in ((0, "1"), (0, "2"), (1, "1")):
+        monkeypatch.setenv("SHIFTPRUNE_THREADS", threads)
+        fitted = fit(name, task, seed=seed)
+        assert 10 < fitted.size < 1000
+        predictions.append(fitted.predict_proba(frame))
+    np.testing.assert_array_equal(predictions[0], predictions[1])
+    assert not np.array_equal(predictions[0], predictions[2])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", BOOSTERS)
+def test_tuning_repairs_a_poor_setting_once_for_all_seeds(name, task, monkeypatch, tmp_path):
+    monkeypatch.setenv("SHIFTPRUNE_CACHE", str(tmp_path))
+    poor = {"max_rounds": 20, "parameters": {"max_depth" if name == "xgboost" else "depth": 1}}
+    untuned, tuned = fit(name, task, **poor), fit(name, task, trials=3, **poor)
+    rows = task.splits["validation"]
+    before, after = (
+        roc_auc_score(rows.labels, each.predict_proba(rows.frame)[:, 1]) for each in (untuned, tuned)
+    )
+    assert after > before
+    assert fit(name, task, seed=1, trials=3, **poor).parameters == tuned.parameters
+    assert len(list(tmp_path.rglob("*.journal"))) == 1
+
+
+@pytest.mark.parametrize("name", BOOSTERS)
+def test_a_value_that_the_library_refuses_is_an_input_error(name, task):
+    with pytest.raises(sp.InputError, match=rf"(?i){name} could not be fitted.*subsample"):
+        fit(name, task, parameters={"subsample": 7})
+
+
+def test_the_random_ensemble_follows_the_seed(task, pool):
+    first, second = (set(fit("random", task, pool, seed).model.members) for seed in (0, 1))
+    assert first != second
+
+
+def test_a_baseline_that_is_given_shifted_labels_says_so(task, pool):
+    assert fit("greedy", task, pool, proxy="ood_validation/brier").sees == "target_labels"

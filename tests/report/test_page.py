@@ -1,0 +1,153 @@
+import itertools
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from shiftprune.evaluation import Estimate, Shift
+from shiftprune.evaluation.shift import ColumnShift
+from shiftprune.proxies import as_proxy
+from shiftprune.report import RESULT_COLUMNS, Findings, write_report
+from shiftprune.report.blocks import Items, Table, verdict
+from shiftprune.report.comparison import Comparison
+from shiftprune.report.result_sections import auc_section, headline
+from tests.report.made_up_findings import results
+
+SCRIPT, FORMULA, MATH = "<script>alert(1)</script>", "=1+1", r"$\nonsense{x$ 日本"
+QUIET_CHROMIUM = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+def headings(folder):
+    return re.findall("<h2>(.*)</h2>", (folder / "report.html").read_text("utf-8"))
+
+
+@pytest.fixture(scope="module")
+def full_report(tmp_path_factory):
+    """Every section, with awkward names wherever a user can put one."""
+    grid = {"datasets": [SCRIPT, FORMULA], "seeds": [0, 1], "splits": ["id_test", "ood_test"]}
+    screened = {"methods": ["pruned"], "screened": "elsewhere", "screened_rank": 1, "proxy": MATH}
+    runs = pd.concat(
+        [
+            results(**grid, sizes=["100", "25", "auto"]),
+            results(**grid, shares=[(0.7, 0.5)]).query("method != 'xgboost'"),
+            results(**grid, **screened, run_id="screened"),
+        ]
+    )
+    curve = pd.DataFrame({MATH: [0.3, 0.2, 0.1], "n_trees": [1, 5, 9]})
+    columns = tuple(ColumnShift(name, 0.4, 0.1, name, 0.2, 0.6) for name in (SCRIPT, FORMULA, MATH))
+    findings = Findings(
+        title=SCRIPT,
+        results=runs,
+        fitness={runs["run_id"].iloc[0]: curve},
+        fronts={runs["run_id"].iloc[0]: curve},
+        shifts={FORMULA: Shift(100, 50, Estimate(0.7, 0.6, 0.8), columns)},
+        notes={SCRIPT: [SCRIPT]},
+        failures=[SCRIPT],
+        settings={SCRIPT: SCRIPT},
+    )
+    folder = tmp_path_factory.mktemp("report")
+    assert set(write_report(findings, folder)) == set(folder.iterdir())
+    return folder
+
+
+def test_a_single_run_shows_only_what_it_supports(tmp_path):
+    runs = results()
+    write_report(Findings(results=runs), tmp_path)
+    expected = ["In short", "AUC", "Paired differences", "Precision and recall", "Cost and other metrics"]
+    assert headings(tmp_path) == expected
+    written = pd.read_csv(tmp_path / "results.csv")
+    assert tuple(written) == RESULT_COLUMNS
+    np.testing.assert_allclose(written["auc"], runs["auc"])
+
+
+@pytest.mark.parametrize(
+    ("findings", "words"),
+    [
+        (Findings(), "no finished runs"),
+        (Findings(results=results(methods=["xgboost"])), "xgboost"),
+        (Findings(results=results(methods=["pruned"], splits=["id_test"])), "no labelled shifted rows"),
+    ],
+    ids=["nothing", "one baseline", "no baseline and no shift"],
+)
+def test_sparse_findings_still_make_a_page(findings, words, tmp_path):
+    assert words in write_report(findings, tmp_path)[-1].read_text("utf-8")
+    assert "Paired differences" not in headings(tmp_path)
+
+
+def test_the_headline_follows_the_first_proxy_and_not_the_best():
+    weak = results(methods=["random"]).assign(method="pruned", proxy="oob/auc", run_id="weak")
+    (statement,) = headline(Comparison(pd.concat([weak, results(methods=["pruned", "xgboost"])])))
+    assert isinstance(statement, Items)
+    assert "oob/auc" in statement.caption
+    assert statement.lines[0].startswith("It is behind xgboost")
+
+
+@pytest.mark.parametrize(
+    ("rows", "seeds", "expected"),
+    [
+        ((1, 2), (np.nan, np.nan), "ahead"),
+        ((1, 2), (-1, 3), "level"),
+        ((-1, 2), (1, 2), "level"),
+        ((-2, -1), (-2, -1), "behind"),
+        ((np.nan, np.nan), (np.nan, np.nan), "level"),
+    ],
+)
+def test_a_lead_must_hold_over_rows_and_seeds(rows, seeds, expected):
+    names = (f"difference{over}_{end}" for over, end in itertools.product(("", "_seeds"), ("low", "high")))
+    assert verdict(dict(zip(names, (*rows, *seeds), strict=True))) == expected
+
+
+def test_published_figures_stand_only_beside_the_papers_own_tasks():
+    datasets = ["vote", "brfss2020_diabetes", "diabetes_readmission"]
+    runs = results(datasets, methods=["pruned", "refined", "xgboost"], proxy=as_proxy("bse+cbcel").name)
+    table = next(block for block in auc_section(Comparison(runs)) if isinstance(block, Table))
+    beside = {
+        (row[0], dataset, cell.details[-1])
+        for row in table.rows
+        for dataset, cell in zip(table.header[2:], row[2:], strict=True)
+        if "paper" in cell.details[-1]
+    }
+    assert beside == {
+        ("pruned: bse+cbcel", "diabetes_readmission", "paper 0.6765"),
+        ("xgboost", "diabetes_readmission", "paper 0.6850"),
+    }
+
+
+def test_a_grid_adds_its_sections(full_report):
+    assert {"Failures", "Ensemble size", "Pools", "Screened proxies", "Search", "Shift"} < set(
+        headings(full_report)
+    )
+
+
+def test_names_stay_text_in_every_file(full_report):
+    assert "<script" not in (full_report / "report.html").read_text("utf-8")
+    for path in full_report.glob("*.csv"):
+        assert FORMULA not in pd.read_csv(path, dtype=str).to_numpy()
+    assert f"'{FORMULA}" in set(pd.read_csv(full_report / "results.csv")["dataset"])
+
+
+def test_a_browser_loads_the_page_without_errors_or_requests(full_report):
+    browsers = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    address, problems = (full_report / "report.html").as_uri(), []
+    with browsers.sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM).new_page()
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda problem: problems.append(problem))
+        page.on("request", lambda request: request.url == address or problems.append(request.url))
+        page.goto(address)
+        assert page.inner_text("h1") == page.title() == SCRIPT
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+        assert len(widths) >= 8
+        assert all(widths)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert problems == []
