@@ -130,7 +130,7 @@ def _read_survey(
         # pandas only warns of a file that ends in the middle of a record.
         warnings.filterwarnings("error", "xport file may be corrupted")
         try:
-            for chunk in pd.read_sas(stream, format="xport", chunksize=_ROWS_A_CHUNK):
+            for chunk in pd.read_sas(stream, format="xport", encoding=None, chunksize=_ROWS_A_CHUNK):
                 parts.append(
                     pd.DataFrame({name: _answers(chunk, question) for name, question in questions.items()})
                 )
