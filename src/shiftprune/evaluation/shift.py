@@ -85,7 +85,8 @@ def _domain_auc(source: np.ndarray, unlabelled: np.ndarray) -> Estimate | None:
     if min(len(source), len(unlabelled)) < _FEWEST_ROWS_TO_CLASSIFY:
         return None
     # Gaps become the lowest value, since a column that is empty within one fold cannot be binned.
-    features = np.nan_to_num(np.vstack([source, unlabelled]), nan=np.finfo(np.float32).min, copy=False)
+    features = np.vstack([source, unlabelled])
+    features[np.isnan(features)] = np.finfo(np.float32).min
     is_unlabelled = np.repeat([0, 1], [len(source), len(unlabelled)])
     classifier = HistGradientBoostingClassifier(
         max_iter=50, max_depth=4, min_samples_leaf=5, early_stopping=False, random_state=0
