@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shiftprune.data import Task
-from shiftprune.model.calibration import Calibration, Scale
+from shiftprune.model.calibration import Calibration
 from shiftprune.model.model import Model
 from shiftprune.pool import Pool, check_same_training
 from shiftprune.pool.pool import subset
@@ -24,9 +24,10 @@ def build_model(
     check_same_training(pool, task)
     if "validation" not in task.splits:
         raise InputError("A model is calibrated on the `validation` split, and this task has none.")
-    parts, validation = subset(pool, members), task.splits["validation"]
+    # A cached pool may come from the same table in another file form; the model learns this one's spellings.
+    parts, validation = subset(pool, members, task.encoder), task.splits["validation"]
     weights = np.full(len(parts), 1 / len(parts))
-    scale: Scale = "probability"
+    scale = pool.scale
     if refine:
         from shiftprune.model.refinement import refine_trees
 

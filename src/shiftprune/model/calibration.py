@@ -1,11 +1,10 @@
 """The map from an ensemble's raw score to a probability."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-Scale = Literal["probability", "log_odds"]
+from shiftprune.pool.scales import Scale, sigmoid
 
 # Keeps the log-odds of a unanimous vote finite without making any two scores equal.
 _MARGIN = 0.01
@@ -50,10 +49,6 @@ class Calibration:
 
         slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=[(_LEAST_SLOPE, None), (None, None)]).x
         return cls(scale, float(slope / spread), float(intercept - slope * centre / spread))
-
-
-def sigmoid(log_odds: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
 
 
 def _log_odds(scores: np.ndarray, scale: Scale) -> np.ndarray:

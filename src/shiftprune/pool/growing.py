@@ -12,6 +12,7 @@ from shiftprune.pool.cache import cached_pool
 from shiftprune.pool.grower import grow_tree
 from shiftprune.pool.members import Members, TreeMembers
 from shiftprune.pool.pool import Pool
+from shiftprune.pool.scales import cast_votes
 from shiftprune.pool.settings import MIN_SHARE, PoolSettings
 from shiftprune.pool.storage import digest_of
 from shiftprune.pool.trees import NODE, Trees
@@ -112,6 +113,7 @@ def _grow(task: Task, settings: PoolSettings, seed: int, prototype: Any, digest:
         members,
         HashedBags(bags),
         digest=digest,
+        scale=settings.scale,
         classes=task.classes,
         train_digest=task.split_digest("train"),
         n_train_rows=len(train.labels),
@@ -136,5 +138,5 @@ def _tree(
         balanced=settings.balanced,
         shrinkage=settings.shrinkage,
     )
-    tree["value"] = tree["value"] > 0.5 if settings.voting == "hard" else tree["value"].clip(0, 1)
+    tree["value"] = cast_votes(tree["value"].clip(0, 1), settings.voting, prior=float(tree["value"][0]))
     return tree

@@ -26,7 +26,7 @@ class Members(Protocol):
 
     def __len__(self) -> int: ...
 
-    def take(self, chosen: np.ndarray) -> Self: ...
+    def take(self, chosen: np.ndarray, encoder: Encoder) -> Self: ...
 
     def predict_bytes(self, frame: pd.DataFrame, advance: Advance | None = None) -> np.ndarray:
         """Each member's probability for each row as 0..255, shaped (members, rows)."""
@@ -52,8 +52,9 @@ class TreeMembers:
     def __len__(self) -> int:
         return len(self.trees)
 
-    def take(self, chosen: np.ndarray) -> "TreeMembers":
-        return TreeMembers(self.encoder, self.trees.take(chosen))
+    def take(self, chosen: np.ndarray, encoder: Encoder) -> "TreeMembers":
+        everyone = np.array_equal(chosen, np.arange(len(self)))
+        return TreeMembers(encoder, self.trees if everyone else self.trees.take(chosen))
 
     def predict_bytes(self, frame: pd.DataFrame, advance: Advance | None = None) -> np.ndarray:
         return self.trees.predict_bytes(self.encoder.transform(frame), advance)

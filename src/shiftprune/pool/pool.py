@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shiftprune.data import Task
+from shiftprune.data import Encoder, Task
 from shiftprune.pool.bags import BAG, HashedBags, ListedBags
 from shiftprune.pool.members import Members, load_members
+from shiftprune.pool.scales import Scale
 from shiftprune.pool.storage import read_arrays, reading, writing
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.kernel import kernel
@@ -25,6 +26,7 @@ class Pool:
 
     Attributes:
         digest: Identifies the pool by its training data, settings and seed.
+        scale: What ensembles of these members average: "probability" or "log_odds".
     """
 
     def __init__(
@@ -33,11 +35,12 @@ class Pool:
         bags: HashedBags | ListedBags | None,
         *,
         digest: str,
+        scale: Scale,
         classes: tuple,
         train_digest: str | None,
         n_train_rows: int,
     ) -> None:
-        self.digest = digest
+        self.digest, self.scale = digest, scale
         self._members, self._bags, self._classes = members, bags, classes
         self._train_digest, self._n_train_rows = train_digest, n_train_rows
 
@@ -62,8 +65,11 @@ class Pool:
         return np.flatnonzero(self._known_bags().contains(member, np.arange(self._n_train_rows)))
 
     def predict(self, frame: pd.DataFrame, members: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
-        """Each member's probability of the positive class times 255, as uint8 shaped (members, rows)."""
-        chosen = self._members if members is None else subset(self, members)
+        """Each member's score for the positive class, as uint8 shaped (members, rows).
+
+        0 to 255 stands for the probabilities 0 to 1, or for the log-odds -8 to 8; see `scale`.
+        """
+        chosen = self._members if members is None else subset(self, members, self._members.encoder)
         require_memory(
             len(chosen) * len(frame),
             f"Holding {len(chosen):,} members' predictions on {len(frame):,} rows",
@@ -109,6 +115,7 @@ class Pool:
         with writing(Path(folder), "pool") as (scratch, header):
             header.update(
                 digest=self.digest,
+                scale=self.scale,
                 classes=list(self._classes),
                 n_members=len(self),
                 train_digest=self._train_digest,
@@ -137,20 +144,21 @@ def load_pool(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Po
             members,
             HashedBags(**arrays) if "bags" in arrays else ListedBags(**arrays) if arrays else None,
             digest=header["digest"],
+            scale=header["scale"],
             classes=tuple(header["classes"]),
             train_digest=header["train_digest"],
             n_train_rows=header["n_train_rows"],
         )
 
 
-def subset(pool: Pool, members: Sequence[int] | np.ndarray) -> Members:
+def subset(pool: Pool, members: Sequence[int] | np.ndarray, encoder: Encoder) -> Members:
     """The members at these indices, detached from the pool."""
     chosen = np.asarray(members)
     if chosen.ndim != 1 or chosen.dtype.kind not in "iu" or not len(chosen):
         raise InputError(f"Members must be a non-empty list of indices, not {members!r:.80}.")
     if chosen.min() < 0 or chosen.max() >= len(pool):
         raise InputError(f"Member indices must be from 0 to {len(pool) - 1:,} for this pool.")
-    return pool._members if np.array_equal(chosen, np.arange(len(pool))) else pool._members.take(chosen)
+    return pool._members.take(chosen, encoder)
 
 
 def check_same_training(pool: Pool, task: Task) -> None:

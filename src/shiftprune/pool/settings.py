@@ -1,10 +1,11 @@
 """How a pool is grown."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import pydantic
 from pydantic import Field
 
+from shiftprune.pool.scales import Scale, Voting
 from shiftprune.runtime.settings import Settings
 
 MIN_SHARE = 0.1
@@ -12,7 +13,7 @@ MIN_SHARE = 0.1
 
 class PoolSettings(Settings):
     n_trees: int = Field(10_000, ge=1, le=10_000_000)
-    voting: Literal["soft", "hard"] = "soft"
+    voting: Voting = "soft"
     balanced: bool = False
     max_row_share: float = Field(0.3, gt=0, le=1)
     max_feature_share: float = Field(0.3, gt=0, le=1)
@@ -22,6 +23,10 @@ class PoolSettings(Settings):
     shrinkage: float = Field(0, ge=0)
     member: str = "tree"
     member_params: dict[str, Any] = {}
+
+    @property
+    def scale(self) -> Scale:
+        return "log_odds" if self.voting == "log_odds" else "probability"
 
     @pydantic.model_validator(mode="after")
     def _check_member(self) -> Self:

@@ -14,7 +14,7 @@ from shiftprune.runtime.threads import map_blocks
 # plus one if missing values go right. A leaf points at itself and has an infinite threshold.
 NODE = np.dtype([("input", "<u4"), ("threshold", "<f4"), ("left", "<u4"), ("value", "<f4")], align=True)
 
-_ROWS_PER_BLOCK = 512
+_ROWS_PER_BLOCK = 1024
 _LARGEST = np.finfo(np.float32).max
 _index = np.uint64
 
@@ -43,6 +43,14 @@ class Trees:
     @property
     def node_counts(self) -> np.ndarray:
         return np.diff(self.starts)
+
+    def parents(self) -> np.ndarray:
+        """The position in `nodes` of each node's parent; -1 for a root."""
+        left = self.nodes["left"] + np.repeat(self.starts[:-1], self.node_counts)
+        splits = np.flatnonzero(left != np.arange(len(left)))
+        parents = np.full(len(left), -1)
+        parents[left[splits]] = parents[left[splits] + 1] = splits
+        return parents
 
     def take(self, chosen: Iterable[int]) -> "Trees":
         return Trees.pack([self[tree] for tree in chosen], self.n_features)
@@ -125,7 +133,8 @@ def _depths(nodes: np.ndarray, starts: np.ndarray) -> np.ndarray:
 @kernel
 def _inputs(features: np.ndarray) -> np.ndarray:
     """Two copies of each feature, with NaN lowest and highest, so that a step is one comparison."""
-    inputs = np.empty((2 * features.shape[1], len(features)), np.float32)
+    # The padding keeps a row's inputs out of one another's cache sets.
+    inputs = np.empty((2 * features.shape[1], len(features) + 8), np.float32)
     for feature in range(features.shape[1]):
         for row in range(len(features)):
             value = features[row, feature]

@@ -1,6 +1,6 @@
 """The search for an ensemble: DEAP's evolution and greedy steps, behind Optuna's interface."""
 
-from shiftprune.study.creation import create_study, load_study, study_of_predictions
+from shiftprune.study.creation import create_study, load_study, open_storage, study_of_predictions
 from shiftprune.study.local_search import greedy_ensemble
 from shiftprune.study.objectives import check_objectives
 from shiftprune.study.settings import DEFAULT_GENERATIONS, SearchSettings
@@ -14,5 +14,6 @@ __all__ = [
     "create_study",
     "greedy_ensemble",
     "load_study",
+    "open_storage",
     "study_of_predictions",
 ]

@@ -110,7 +110,7 @@ def load_study(pool: Pool, task: Task, *, study_name: str, storage: Storage, pro
 
     `pool` and `task` must be the ones that it was created with. Pass `proxy` again if it was a function.
     """
-    opened = _open_storage(storage)
+    opened = open_storage(storage)
     names = optuna.get_all_study_names(opened)
     if study_name not in names:
         raise unknown("study", study_name, names, "" if names else "That storage holds no studies.")
@@ -165,7 +165,7 @@ def _choose_size(objectives: Objectives, largest: int, seed: int, settings: Sear
     return 1 + smallest_within(gains, settings.size_tolerance)
 
 
-def _open_storage(storage: Storage) -> optuna.storages.BaseStorage:
+def open_storage(storage: Storage) -> optuna.storages.BaseStorage:
     if isinstance(storage, optuna.storages.BaseStorage):
         return storage
     if str(storage).endswith(".journal"):
@@ -185,7 +185,7 @@ def _open_record(
     with _quiet_optuna():
         try:
             record = optuna.create_study(
-                storage=None if storage is None else _open_storage(storage),
+                storage=None if storage is None else open_storage(storage),
                 study_name=name,
                 directions=objectives.directions,
                 load_if_exists=load_if_exists,

@@ -1,0 +1,29 @@
+"""What a member's score, a number from 0 to 1, stands for. An ensemble averages its members' scores."""
+
+from typing import Literal
+
+import numpy as np
+
+Scale = Literal["probability", "log_odds"]
+Voting = Literal["log_odds", "soft", "hard"]
+
+# On the log-odds scale, the scores 0 to 1 cover the log-odds -8 to 8. On both scales 0.5 is an even chance.
+LOG_ODDS_SPAN = 16.0
+_PRIOR_WEIGHT = 0.02
+
+
+def to_probability(scores: np.ndarray, scale: Scale) -> np.ndarray:
+    return scores if scale == "probability" else sigmoid(LOG_ODDS_SPAN * (scores - 0.5))
+
+
+def cast_votes(probabilities: np.ndarray, voting: Voting, prior: float) -> np.ndarray:
+    """A member's scores for its own probabilities."""
+    if voting != "log_odds":
+        return probabilities if voting == "soft" else (probabilities > 0.5).astype(float)
+    # A touch of the prior keeps one sure member from outvoting all the others.
+    softened = (probabilities + _PRIOR_WEIGHT * (prior - probabilities)).clip(1e-6, 1 - 1e-6)
+    return (0.5 + np.log(softened / (1 - softened)) / LOG_ODDS_SPAN).clip(0, 1)
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.maximum(log_odds, -80)))

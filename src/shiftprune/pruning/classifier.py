@@ -1,0 +1,133 @@
+"""Grow, search and calibrate as one scikit-learn estimator."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from shiftprune.data import Task
+from shiftprune.pool import grow_pool
+from shiftprune.proxies import DEFAULT_PROXY
+from shiftprune.runtime.errors import InputError
+from shiftprune.study import DEFAULT_GENERATIONS, SearchSettings, check_objectives, create_study
+
+
+class ShiftPruneClassifier(ClassifierMixin, BaseEstimator):
+    """A binary classifier made of the `size` best of `n_trees` small trees.
+
+    It takes DataFrames with text, dates and gaps as they are, and numeric arrays.
+
+    Args:
+        n_trees: The size of the pool.
+        size: The size of the ensemble, or "auto".
+        proxy: The fitness; see `create_study`.
+        n_generations: The length of the search.
+        weighted, refine: See `Study.best_model`.
+        validation_fraction: The share of each class that is held out for selection and calibration.
+        pool_params: Further settings for `grow_pool`.
+        search_params: Further settings for `create_study`.
+        random_state: Fixes the split, the pool and the search.
+
+    Attributes:
+        classes_: The two labels, sorted.
+        model_: The fitted `Model`, which can be saved or logged.
+        best_value_: The proxy's value for the chosen ensemble.
+    """
+
+    def __init__(
+        self,
+        n_trees: int = 10_000,
+        size: int | Literal["auto"] = 100,
+        *,
+        proxy: Any = DEFAULT_PROXY,
+        n_generations: int = DEFAULT_GENERATIONS,
+        weighted: bool = False,
+        refine: bool = False,
+        validation_fraction: float = 0.1,
+        pool_params: dict[str, Any] | None = None,
+        search_params: dict[str, Any] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_trees = n_trees
+        self.size = size
+        self.proxy = proxy
+        self.n_generations = n_generations
+        self.weighted = weighted
+        self.refine = refine
+        self.validation_fraction = validation_fraction
+        self.pool_params = pool_params
+        self.search_params = search_params
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, y, skip_check_array=True)
+            y = column_or_1d(y, warn=True)
+            check_consistent_length(X, y)
+        else:
+            X, y = validate_data(self, X, y, ensure_all_finite="allow-nan")
+        check_classification_targets(y)
+        classes, labels = np.unique(y, return_inverse=True)
+        if len(classes) != 2:
+            held = "one class" if len(classes) == 1 else f"{len(classes):,} classes"
+            raise InputError(
+                f"Only binary classification is supported. y holds {held}: {classes[:10].tolist()}."
+            )
+
+        rng = check_random_state(self.random_state)
+        frame, seed = pd.DataFrame(X), int(rng.randint(2**31))
+        splits = {name: (frame.iloc[rows], y[rows]) for name, rows in self._split(labels, rng).items()}
+        task = Task.from_splits(splits, classes=classes)
+        search = dict(self.search_params or {})
+        direction = search.pop("direction", None)
+        SearchSettings.parse(search)
+        check_objectives(self.proxy, task, direction)
+        pool = grow_pool(task, self.n_trees, seed=seed, **{"cache": False, **(self.pool_params or {})})
+        study = create_study(
+            pool, task, proxy=self.proxy, size=self.size, seed=seed, direction=direction, **search
+        )
+        study.optimize(self.n_generations)
+        self.model_ = study.best_model(weighted=self.weighted, refine=self.refine)
+        self.classes_, self.best_value_ = classes, study.best_value
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities shaped (rows, 2), in the order of `classes_`."""
+        check_is_fitted(self)
+        if isinstance(X, pd.DataFrame):
+            X = validate_data(self, X, reset=False, skip_check_array=True).to_numpy() if self._unnamed else X
+        else:
+            X = validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
+        return self.model_.predict_proba(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        likelier = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likelier]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _unnamed(self) -> bool:
+        return not hasattr(self, "feature_names_in_")
+
+    def _split(self, labels: np.ndarray, rng: np.random.RandomState) -> dict[str, np.ndarray]:
+        """Hold out a share of each class: at least one row, but never a class's last."""
+        if not 0 < self.validation_fraction < 1:
+            raise InputError(
+                f"validation_fraction must be between 0 and 1, not {self.validation_fraction!r}."
+            )
+        held_out = np.zeros(len(labels), bool)
+        for label in (0, 1):
+            rows = rng.permutation(np.flatnonzero(labels == label))
+            held_out[rows[: min(len(rows) - 1, max(1, round(self.validation_fraction * len(rows))))]] = True
+        if not held_out.any():
+            raise InputError("Two rows are too few: there is none to hold out for validation.")
+        return {"train": np.flatnonzero(~held_out), "validation": np.flatnonzero(held_out)}

@@ -1,0 +1,101 @@
+"""Prune an ensemble that is already fitted, or its stored predictions."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from shiftprune.data import Task
+from shiftprune.data.cells import locate
+from shiftprune.model import Model
+from shiftprune.pool.adopting import adopt_pool, fitted_parts
+from shiftprune.proxies import Evidence
+from shiftprune.runtime.errors import InputError
+from shiftprune.study import DEFAULT_GENERATIONS, create_study, study_of_predictions
+
+_OUT_OF_BAG_PROXY = "oob/calibrated_brier"
+# Recalibrating overfits on validation rows alone.
+_VALIDATION_PROXY = "validation/brier"
+
+
+def prune(
+    ensemble: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    size: int | Literal["auto"] = 100,
+    X_train: Any = None,
+    y_train: Any = None,
+    proxy: Any = None,
+    n_generations: int = DEFAULT_GENERATIONS,
+    seed: int = 0,
+    weighted: bool = False,
+    refine: bool = False,
+    **settings: Any,
+) -> Model | np.ndarray:
+    """Keep the `size` best members of a fitted ensemble.
+
+    Args:
+        ensemble: A fitted RandomForest, ExtraTrees or Bagging classifier; a list of fitted classifiers; or
+            a matrix of probabilities shaped (rows, members), called as `prune(matrix, y)`.
+        X, y: Validation rows, which the members were not fitted on.
+        X_train, y_train: The rows that the ensemble was fitted on, in the same order. With them, selection
+            uses out-of-bag rows too if the ensemble can tell them. `refine` needs them.
+        proxy: The fitness. By default "oob/calibrated_brier", or "validation/brier" without out-of-bag rows.
+        weighted, refine: See `Study.best_model`.
+        **settings: `direction` and the search settings of `create_study`.
+
+    Returns:
+        A calibrated `Model`, whose `members` are positions in the ensemble; for a matrix, those positions.
+    """
+    if isinstance(ensemble, np.ndarray | pd.DataFrame):
+        if (X is None) == (y is None) or weighted or refine or X_train is not None:
+            raise InputError(
+                "A matrix of predictions takes only its labels, as in prune(matrix, y, size=50)."
+            )
+        evidence = Evidence.from_predictions(ensemble, X if y is None else y)
+        study = study_of_predictions(
+            evidence, proxy=proxy or _VALIDATION_PROXY, size=size, seed=seed, **settings
+        )
+        study.optimize(n_generations)
+        return study.best_ensemble
+
+    first = fitted_parts(ensemble)[0]
+    if X is None or y is None:
+        raise InputError(
+            "prune needs validation rows X and their labels y, which the members were not fitted on."
+        )
+    if (X_train is None) != (y_train is None) or (refine and X_train is None):
+        raise InputError("Pass both X_train and y_train: the rows that the ensemble was fitted on.")
+    # Scikit-learn's own ensembles see every column as a number, including true and false.
+    numeric = not isinstance(ensemble, list | tuple)
+    validation = (_as_fitted(X, first, numeric), y)
+    train = validation if X_train is None else (_as_fitted(X_train, first, numeric), y_train)
+    task = Task.from_splits(
+        {"train": train, "validation": validation}, classes=first.classes_, parse_text=False
+    )
+    named = isinstance(X, pd.DataFrame) and (
+        hasattr(first, "feature_names_in_") or hasattr(first, "feature_names_")
+    )
+    pool = adopt_pool(ensemble, task, train[0], named=named, fitted_on_train=X_train is not None)
+    default = _OUT_OF_BAG_PROXY if pool.knows_bags else _VALIDATION_PROXY
+    study = create_study(pool, task, proxy=proxy or default, size=size, seed=seed, **settings)
+    study.optimize(n_generations)
+    return study.best_model(weighted=weighted, refine=refine)
+
+
+def _as_fitted(X: Any, classifier: Any, numeric: bool) -> pd.DataFrame:
+    """The columns that `classifier` was fitted on, in its order."""
+    if np.ndim(X) != 2:
+        raise InputError(f"Expected a DataFrame or a dense two-dimensional array, not {type(X).__name__}.")
+    frame, names = pd.DataFrame(X).infer_objects(), getattr(classifier, "feature_names_in_", None)
+    if names is not None and isinstance(X, pd.DataFrame):
+        frame = frame.iloc[:, locate(list(names), frame.columns, "X")]
+    expected = getattr(classifier, "n_features_in_", None) or frame.shape[1]
+    if frame.shape[1] != expected:
+        raise InputError(f"The ensemble was fitted on {expected:,} columns, but X has {frame.shape[1]:,}.")
+    frame = frame if names is None else frame.set_axis(list(names), axis=1)
+    try:
+        return frame.astype(float) if numeric else frame
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Pass the numeric columns that the ensemble was fitted on: {error}") from error
