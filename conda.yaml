@@ -1,0 +1,10 @@
+name: shiftprune
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - pip:
+      # This project, with the dependencies that pyproject.toml lists.
+      - .

@@ -1,0 +1,95 @@
+"""The list of commands, and how messages and errors reach the user."""
+
+import logging
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from shiftprune import __version__
+from shiftprune.cli import experiments, lookups, models
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.runtime.progress import show_progress
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for _command in (
+    experiments.run,
+    experiments.screen,
+    experiments.report,
+    models.register,
+    models.predict,
+    lookups.proxies,
+    lookups.cache,
+):
+    app.command()(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _shiftprune(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Prune a large pool of trees to a small ensemble that holds up under distribution shift."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: 0 done, 1 some work failed, 2 bad input, 130 interrupted."""
+    try:
+        with _messages(), show_progress():
+            app(arguments, prog_name="shiftprune")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+class _Notices(logging.Handler):
+    """Looks standard error up each time, since a progress bar replaces it while it is shown."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def _messages() -> Iterator[None]:
+    logger, notices, show_other = logging.getLogger("shiftprune"), _Notices(), warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, ShiftPruneWarning):
+            logger.warning("%s", message)
+        else:
+            show_other(message, category, *place, **more)
+
+    level, propagate = logger.level, logger.propagate
+    logger.addHandler(notices)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    # A scheduler's polite stop is handled like Ctrl-C.
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show  # type: ignore[assignment]
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
+        logger.removeHandler(notices)
+        logger.setLevel(level)
+        logger.propagate = propagate

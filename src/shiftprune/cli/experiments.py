@@ -1,0 +1,189 @@
+"""The commands `run`, `screen` and `report`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+
+from shiftprune.cli import flags
+from shiftprune.cli.tables import print_table
+
+if TYPE_CHECKING:
+    from shiftprune.report import Findings
+
+_DATA_OPTIONS = (
+    "target",
+    "positive",
+    "domain",
+    "ood",
+    "ood_data",
+    "validation",
+    "unlabelled",
+    "group",
+    "drop",
+)
+_PROXIES_SHOWN = 10
+
+
+def run(
+    study: flags.Study = None,
+    data: flags.Data = None,
+    target: flags.Target = None,
+    positive: flags.Positive = None,
+    domain: flags.Domain = None,
+    ood: flags.Ood = None,
+    ood_data: flags.OodData = None,
+    validation: flags.Validation = None,
+    unlabelled: flags.Unlabelled = None,
+    group: flags.Group = None,
+    drop: flags.Drop = None,
+    pool_size: flags.PoolSize = None,
+    size: Annotated[list[str] | None, Option(metavar="K|auto", help="Trees to keep. Repeatable.")] = None,
+    proxy: Annotated[
+        list[str] | None, Option(metavar="NAME", help="The search's fitness. Repeatable.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="NAME", help="A second objective: a proxy, n_trees or n_nodes.")
+    ] = None,
+    generations: Annotated[int | None, Option(metavar="G", help="Generations of each search.")] = None,
+    seed: flags.Seed = None,
+    baselines: Annotated[str | None, Option(metavar="NAME,NAME|none", help="Default: all six.")] = None,
+    tuning_trials: Annotated[int | None, Option(metavar="N", help="Optuna trials for each booster.")] = None,
+    refine: Annotated[bool | None, Option(help="Also refit the chosen trees' outputs, as `refined`.")] = None,
+    weighted: Annotated[bool | None, Option(help="Fit a weight for each chosen tree.")] = None,
+    out: flags.Out = None,
+    memory: flags.Memory = None,
+    workers: flags.Workers = 1,
+    dask: flags.Dask = None,
+    storage: Annotated[
+        str | None, Option(metavar="URL", help="Keep the searches in this Optuna storage.")
+    ] = None,
+    dry_run: flags.DryRun = False,
+    fresh: flags.Fresh = False,
+) -> None:
+    """Prune a pool, compare it with the baselines, and log to MLflow."""
+    given = dict(locals())
+    settings = {
+        "proxies": proxy,
+        "generations": generations,
+        "baselines": None if baselines is None else [name.strip() for name in baselines.split(",")],
+        "tuning_trials": tuning_trials,
+        "refine": refine,
+        "weighted": weighted,
+    }
+    _execute("run", given, settings)
+
+
+def screen(
+    study: flags.Study = None,
+    data: flags.Data = None,
+    target: flags.Target = None,
+    positive: flags.Positive = None,
+    domain: flags.Domain = None,
+    ood: flags.Ood = None,
+    ood_data: flags.OodData = None,
+    validation: flags.Validation = None,
+    unlabelled: flags.Unlabelled = None,
+    group: flags.Group = None,
+    drop: flags.Drop = None,
+    pool_size: flags.PoolSize = None,
+    size: Annotated[list[int] | None, Option(metavar="K", help="Trees in each random ensemble.")] = None,
+    ensembles: Annotated[int | None, Option(metavar="N", help="Random ensembles to score.")] = None,
+    truth: Annotated[
+        str | None, Option(metavar="METRIC", help="The OOD metric to track. Default: auc.")
+    ] = None,
+    proxy: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Screen these proxies only. Repeatable.")
+    ] = None,
+    seed: flags.Seed = None,
+    out: flags.Out = None,
+    memory: flags.Memory = None,
+    workers: flags.Workers = 1,
+    dask: flags.Dask = None,
+    dry_run: flags.DryRun = False,
+    fresh: flags.Fresh = False,
+) -> None:
+    """Rank proxies by how well they track performance under shift."""
+    _execute(
+        "screen", dict(locals()), {"screening": {"ensembles": ensembles, "truth": truth, "proxies": proxy}}
+    )
+
+
+def report(
+    run_id: Annotated[
+        str | None, Argument(metavar="[RUN_ID]", help="An experiment's run. Default: the latest.")
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the page and its tables.")] = Path(
+        "report"
+    ),
+) -> None:
+    """Build an experiment's report from the MLflow store."""
+    from shiftprune.experiment.outputs import check_output_folder, publish_report
+    from shiftprune.tracking import find_experiment, open_existing_store
+
+    check_output_folder(out, with_model=False)
+    store = open_existing_store()
+    with store.in_use():
+        _print_findings(publish_report(store, find_experiment(store, run_id).info.run_id, out))
+    print(f"Report: {out / 'report.html'}")
+
+
+def _execute(command: Literal["run", "screen"], given: dict[str, Any], settings: dict[str, Any]) -> None:
+    """`given` holds every flag by name, and `settings` the study settings that only this command has."""
+    from shiftprune.experiment.dry_run import list_cells
+    from shiftprune.experiment.outputs import check_output_folder
+    from shiftprune.experiment.plan import Plan
+    from shiftprune.experiment.reading import read_study
+    from shiftprune.experiment.runner import Options, run_experiment
+    from shiftprune.tracking import Store
+
+    if given["memory"]:
+        os.environ["SHIFTPRUNE_MEMORY"] = given["memory"]
+    grid = {"datasets": given["data"], "seeds": given["seed"], "sizes": given["size"]}
+    overrides = {**settings, **grid, "pool": {"n_trees": given["pool_size"]}}
+    study = read_study(
+        given["study"], overrides, {name: given[name] for name in _DATA_OPTIONS}, given.get("against")
+    )
+    options = Options(given["workers"], given["dask"], given.get("storage"), given["fresh"], given["out"])
+    if options.out:
+        check_output_folder(options.out, with_model=command == "run")
+    # A server is tried before any data is loaded, but a new store is made only for a sound study.
+    store = Store() if Store.exists() else None
+    plan = Plan(study, command)
+    if given["dry_run"]:
+        cells = list_cells(plan, None if options.fresh else store)
+        print_table(cells.columns, cells.itertuples(index=False))
+        print(f"\n{len(cells)} cells, {(cells['state'] == 'done').sum()} done.")
+        return
+    store = store or Store()
+    run_id, findings = run_experiment(plan, store, options)
+    _print_findings(findings)
+    if options.out:
+        print(f"Report:   {options.out / 'report.html'}")
+    print(f"Run id:   {run_id}\nCompare:  {store.ui_hint()}")
+    if command == "run" and study.log.models:
+        print(f"Register: shiftprune register --name NAME{' --dataset DATASET' * (len(plan.tasks) > 1)}")
+    if findings.failures:
+        print("Error: these cells failed. The same command tries them again.", file=sys.stderr)
+        print(*findings.failures, sep="\n", file=sys.stderr)
+        raise Exit(1)
+
+
+def _print_findings(findings: "Findings") -> None:
+    from shiftprune.report import comparison_table
+
+    print()
+    if len(findings.results):
+        table = comparison_table(findings.results)
+    elif screenings := list(findings.screenings.values()):
+        from shiftprune.screening import Screening
+
+        ranked = Screening.average(screenings) if len(screenings) > 1 else screenings[0]
+        columns = ["proxy", "direction", "pearson", "spearman", "precision_at_25", "percentile_at_25"]
+        table = ranked.proxies[columns].head(_PROXIES_SHOWN)
+    else:
+        return
+    print_table(table.columns, table.itertuples(index=False))
+    print()

@@ -1,0 +1,58 @@
+"""The commands `register` and `predict`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shiftprune.runtime.errors import InputError
+
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".tsv", ".json", ".gz", ".bz2", ".xz", ".zst", ".zip")
+
+
+def register(
+    name: Annotated[str, Option(help="The registered model's name.")],
+    run_id: Annotated[
+        str | None,
+        Argument(
+            metavar="[RUN_ID]", help="A method's run, or an experiment's. Default: the latest experiment."
+        ),
+    ] = None,
+    dataset: Annotated[str | None, Option(help="Which dataset, if the experiment has several.")] = None,
+) -> None:
+    """Register an ensemble in MLflow under the alias champion."""
+    from shiftprune import tracking
+
+    store = tracking.open_existing_store()
+    with store.in_use():
+        choice = tracking.choose(store, run_id, dataset)
+        version = tracking.register(store, choice, name)
+    uri = shlex.quote(f"models:/{name}@{tracking.ALIAS}")
+    print(f"Registered {choice} as version {version} of {name}.")
+    print(f"Predict: shiftprune predict {uri} ROWS.csv --out predictions.csv")
+    print(f"Serve:   mlflow models serve -m {uri} --env-manager local")
+
+
+def predict(
+    model: Annotated[str, Argument(help="A model folder, or models:/NAME@champion.")],
+    file: Annotated[Path, Argument(help="The rows, in a table of any size.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The CSV or Parquet file to write.")],
+) -> None:
+    """Write a prediction and a probability for each row of a table."""
+    from shiftprune.experiment.predicting import predict_file
+    from shiftprune.model import load_model
+
+    if out.is_dir() or (out.exists() and file.exists() and out.samefile(file)):
+        raise InputError(
+            f"--out {out} is a folder or the input itself. Name a new file, such as predictions.csv."
+        )
+    if out.suffix.lower() in _NOT_WRITTEN:
+        raise InputError(f"Cannot write {out.suffix} files. End --out with .csv or .parquet.")
+    if model.startswith(("models:/", "runs:/")):
+        from shiftprune.tracking import load_model_uri
+
+        loaded = load_model_uri(model)
+    else:
+        loaded = load_model(model)
+    print(f"Wrote {predict_file(loaded, file, out):,} predictions to {out}")

@@ -1,0 +1,99 @@
+"""The units of an experiment's work, each described by all that decides its result and by nothing else."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pydantic
+
+from shiftprune import __version__
+from shiftprune.baselines import BaselineSettings
+from shiftprune.experiment.study_file import DEFAULT_SIZE, Logging, ScreeningSettings
+from shiftprune.pool import PoolSettings
+from shiftprune.study import SearchSettings
+from shiftprune.tracking import Record
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodCell:
+    """One method on one dataset and seed. Settings that the method ignores are None.
+
+    So a booster is the same cell for every pool and size, and is fitted once.
+    """
+
+    dataset: str
+    dataset_digest: str
+    seed: int
+    method: str
+    log: Logging
+    pool: PoolSettings | None = None
+    size: int | Literal["auto"] | None = None
+    objectives: tuple[str, ...] = ()
+    search: SearchSettings | None = None
+    generations: int | None = None
+    baseline: BaselineSettings | None = None
+    weighted: bool = False
+    refine: bool = False
+    screened: Literal["here", "elsewhere"] | None = None
+    screened_rank: int | None = None
+
+    def blank_records(self) -> list[Record]:
+        """The identity of each run that the cell gives: `refined` comes from the same search as `pruned`."""
+        settings = {name: value for name, value in vars(self).items() if name != "refine"}
+        proxy = " vs ".join(self.objectives)
+        shown = {name: value for name, value in settings.items() if name not in ("log", "objectives")}
+        return [
+            Record(
+                key=digest({**settings, "method": method}),
+                kind="method",
+                name=" ".join(filter(None, [self.dataset, method, proxy if self.baseline is None else ""])),
+                dataset=self.dataset,
+                dataset_digest=self.dataset_digest,
+                params=flatten({**shown, "method": method, "proxy": proxy or None}),
+            )
+            for method in ([self.method, "refined"] if self.refine else [self.method])
+        ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreeningCell:
+    dataset: str
+    dataset_digest: str
+    seed: int
+    pool: PoolSettings
+    size: int
+    screening: ScreeningSettings
+
+    def blank_records(self) -> list[Record]:
+        name, params = f"{self.dataset} screening", flatten(vars(self))
+        return [Record(digest(vars(self)), "screening", name, self.dataset, self.dataset_digest, params)]
+
+
+Cell = MethodCell | ScreeningCell
+
+
+def fixed_size(size: int | str | None, pool: PoolSettings | None) -> int:
+    """The size for work that cannot choose its own."""
+    return size if isinstance(size, int) else min(DEFAULT_SIZE, pool.n_trees if pool else DEFAULT_SIZE)
+
+
+def digest(settings: Any) -> str:
+    """A key for these settings under this release of shiftprune."""
+    text = json.dumps([__version__, settings], sort_keys=True, default=_plain)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    """Nested settings as text under dotted names, the way MLflow takes parameters."""
+    flat = {}
+    for name, value in settings.items():
+        if isinstance(value, pydantic.BaseModel):
+            flat |= flatten(_plain(value), f"{prefix}{name}.")
+        elif value is not None and value != {}:
+            flat[prefix + name] = value if isinstance(value, str) else json.dumps(value, default=_plain)
+    return flat
+
+
+def _plain(settings: pydantic.BaseModel) -> dict[str, Any]:
+    return settings.model_dump(mode="json")

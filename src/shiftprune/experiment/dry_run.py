@@ -1,0 +1,36 @@
+"""The cells of a study, and which of them are finished, without doing or changing anything."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from shiftprune.experiment.cells import ScreeningCell
+from shiftprune.experiment.plan import Plan
+from shiftprune.experiment.screenings import ScreenedProxies
+from shiftprune.experiment.study_file import TopProxies
+from shiftprune.tracking import Store, fetch_record, find_finished
+
+
+def list_cells(plan: Plan, store: Store | None) -> pd.DataFrame:
+    """A row for each run that the study would log, with the pool settings that vary, and its `state`."""
+    screenings, proxies = plan.screening_cells(), ScreenedProxies()
+    for cell in screenings if plan.command == "run" else ():
+        if store and (run := find_finished(store, cell.blank_records()[0].key)):
+            proxies.add(fetch_record(store, run))
+
+    def choose(entry: TopProxies, sources: Sequence[ScreeningCell]) -> list[str]:
+        unknown_yet = [f"(number {rank} on {entry.screened_on})" for rank in range(1, entry.top + 1)]
+        return proxies.choose(entry, sources) or unknown_yet
+
+    rows = []
+    for record in (
+        record for cell in [*screenings, *plan.method_cells(choose)] for record in cell.blank_records()
+    ):
+        waiting = (plan.results_folder / record.key).exists()
+        done = store is not None and (waiting or find_finished(store, record.key) is not None)
+        rows.append(
+            {"method": "screening", "proxy": None, **record.params, "state": "done" if done else "to do"}
+        )
+    cells = pd.DataFrame(rows)
+    varying = [name for name in cells if name.startswith("pool.") and cells[name].nunique() > 1]
+    return cells[["dataset", "seed", "method", "proxy", "size", *varying, "state"]].fillna("")

@@ -1,0 +1,123 @@
+"""Fit and evaluate the method of one cell, and pack the outcome for logging."""
+
+import json
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from shiftprune import report
+from shiftprune.baselines import Fitted, fit_baseline
+from shiftprune.data import Task
+from shiftprune.evaluation import RECALLS, evaluate_splits
+from shiftprune.experiment.cells import MethodCell, fixed_size, flatten
+from shiftprune.experiment.pools import current_pool
+from shiftprune.pool import Pool
+from shiftprune.study import Study, create_study
+from shiftprune.tracking import EVALUATION_FILE, MODEL_FOLDER, Record, read_files
+
+
+def run_method(cell: MethodCell, storage: str | None, task: Task) -> list[Record]:
+    """Give the cell's records, in the order of `blank_records`."""
+    selecting = task.without_tests()
+    pool = cell.pool and current_pool(selecting, cell.pool, cell.seed)
+    started = time.perf_counter()
+    study = _search(cell, selecting, pool, storage) if cell.search else None
+    searching = time.perf_counter() - started
+    records = []
+    for blank in cell.blank_records():
+        started = time.perf_counter()
+        if cell.baseline is not None:
+            size, search = fixed_size(cell.size, cell.pool), (lambda _: study) if study else None
+            fitted = fit_baseline(cell.method, cell.baseline, selecting, pool, size, cell.seed, search)
+        else:
+            assert study is not None
+            refine = blank.params["method"] == "refined"
+            model = study.best_model(weighted=cell.weighted and not refine, refine=refine)
+            # A proxy that was screened on this task was chosen with its OOD labels, whatever it reads.
+            fitted = Fitted.of(model, "target_labels" if cell.screened == "here" else study.sees)
+        records.append(_filled(blank, cell, task, fitted, study, searching + time.perf_counter() - started))
+    return records
+
+
+def _search(cell: MethodCell, task: Task, pool: Pool | None, storage: str | None) -> Study:
+    """Run the cell's search, from its checkpoint in `storage` if there is one."""
+    assert pool is not None and cell.size and cell.search and cell.generations
+    record = cell.blank_records()[0]
+    study = create_study(
+        pool,
+        task,
+        proxy=list(cell.objectives),
+        size=cell.size,
+        seed=cell.seed,
+        storage=storage,
+        study_name=f"{record.name[:200]} {record.key}",
+        load_if_exists=True,
+        **cell.search.model_dump(),
+    )
+    study.optimize(max(0, cell.generations - study.n_generations))
+    return study
+
+
+def _filled(
+    blank: Record, cell: MethodCell, task: Task, fitted: Fitted, study: Study | None, seconds: float
+) -> Record:
+    evaluations = evaluate_splits(fitted, task)
+    fitness = _fitness(study) if study else {}
+    front = study.pareto_front() if study and len(cell.objectives) == 2 else None
+    stored = {
+        "splits": {split: evaluation.to_dict() for split, evaluation in evaluations.items()},
+        "fitness": fitness,
+        "front": None if front is None else front.drop(columns="members").to_dict("list"),
+    }
+    curves = pd.DataFrame(
+        {"recall": RECALLS, **{split: each.precisions for split, each in evaluations.items()}}
+    )
+    files = {EVALUATION_FILE: json.dumps(stored).encode(), "pr_curves.csv": _csv(curves)}
+    if front is not None:
+        files["pareto_front.csv"] = _csv(front)
+    if cell.log.pictures:
+        files["pr_curves.png"] = report.pr_picture(evaluations, blank.name)
+        if front is not None:
+            files["pareto_front.png"] = report.pareto_picture(front.drop(columns="members"))
+    if fitted.model is not None and cell.method != "full_pool":
+        files["members.csv"] = _csv(
+            pd.DataFrame({"member": fitted.model.members, "weight": fitted.model.weights})
+        )
+        if cell.log.models:
+            with tempfile.TemporaryDirectory() as scratch:
+                fitted.model.save(Path(scratch, MODEL_FOLDER))
+                files |= read_files(Path(scratch))
+    metrics = {
+        f"{split}_{name}": value
+        for split, each in evaluations.items()
+        for name, value in each.metrics.items()
+    }
+    return replace(
+        blank,
+        params={**blank.params, "sees": fitted.sees, **flatten(dict(fitted.parameters), "booster.")},
+        metrics={**metrics, "n_trees": fitted.size, "file_bytes": fitted.file_bytes, "seconds": seconds},
+        curves=dict(zip(("fitness", "second_fitness"), fitness.values(), strict=False)),
+        files=files,
+    )
+
+
+def _fitness(study: Study) -> dict[str, list[float]]:
+    """For each objective, its best value up to each generation."""
+    names = study.pareto_front().columns.drop("members")
+    trials = study.optuna_study.get_trials(deepcopy=False)
+    values = pd.DataFrame(
+        [trial.values or [None] * len(names) for trial in trials], columns=names, dtype=float
+    )
+    return {
+        name: (values[name].cummax() if direction.name == "MAXIMIZE" else values[name].cummin()).tolist()
+        for name, direction in zip(names, study.optuna_study.directions, strict=True)
+    }
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        report.write_csv(table, Path(scratch, "table.csv"))
+        return Path(scratch, "table.csv").read_bytes()

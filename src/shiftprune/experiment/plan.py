@@ -1,0 +1,147 @@
+"""A study with its data loaded and checked, and the cells of its grid."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal
+
+from shiftprune.baselines import BOOSTERS, BaselineSettings
+from shiftprune.data import Task, load_task
+from shiftprune.experiment.cells import MethodCell, ScreeningCell, digest, fixed_size
+from shiftprune.experiment.screenings import check_screening
+from shiftprune.experiment.study_file import StudyFile, TopProxies
+from shiftprune.experiment.work_folders import experiments_folder
+from shiftprune.pool import PoolSettings, check_pool_fits
+from shiftprune.runtime.errors import InputError
+from shiftprune.study import check_objectives
+
+Command = Literal["run", "screen"]
+# Gives the names that an entry stands for, from the screenings of these cells; none if one is missing.
+ChooseProxies = Callable[[TopProxies, Sequence[ScreeningCell]], list[str]]
+
+
+class Plan:
+    """Making one finds every mistake that can be found before the long work."""
+
+    def __init__(self, study: StudyFile, command: Command) -> None:
+        self.study, self.command = study, command
+        self._pools, self._baselines = study.pools(), study.chosen_baselines()
+        self._screened = [entry for entry in study.proxies if isinstance(entry, TopProxies)]
+        self._check_settings()
+        self.tasks: dict[str, Task] = {}
+        for dataset in dict.fromkeys(study.datasets):
+            task = load_task(**dataset.model_dump())
+            if task.name in self.tasks:
+                raise InputError(f"Two datasets are named {task.name!r}. Give each a `name` in a study file.")
+            self._check_task(task)
+            self.tasks[task.name] = task
+        self.name = study.name or ", ".join(self.tasks)
+        # Data counts by its content, wherever the file is.
+        settings = study.model_dump(mode="json", exclude={"datasets", "description"})
+        data = [(name, task.digest) for name, task in self.tasks.items()]
+        self.key = digest([command, data, settings, self._pools, self._baselines])
+        self.work_folder = experiments_folder() / self.key
+        self.results_folder = self.work_folder / "results"
+
+    def screening_cells(self) -> list[ScreeningCell]:
+        """The whole grid for `screen`. For `run`, the first seed and size, if any proxy is screened."""
+        seeds, sizes = self.study.seeds, self.study.sizes
+        if self.command == "run":
+            seeds, sizes = (seeds[:1], sizes[:1]) if self._screened else ((), ())
+        grid = itertools.product(self.tasks, seeds, self._pools, sizes)
+        return _distinct([self._screening(*point) for point in grid])
+
+    def method_cells(self, choose: ChooseProxies) -> list[MethodCell]:
+        """The cells in working order, with those that share a pool side by side."""
+        cells = []
+        for dataset, seed in itertools.product(self.tasks if self.command == "run" else (), self.study.seeds):
+            common = {**self._identity(dataset, seed), "log": self.study.log}
+            for pool, size in itertools.product(self._pools, self.study.sizes):
+                cells += [
+                    MethodCell(**common, **self._search(pool, size), **chosen)
+                    for chosen in self._pruned(dataset, pool, choose)
+                ]
+                cells += [
+                    MethodCell(**common, **self._baseline(name, settings, pool, size))
+                    for name, settings in self._baselines.items()
+                    if name not in BOOSTERS
+                ]
+            boosters = [name for name in self._baselines if name in BOOSTERS]
+            cells += [MethodCell(**common, method=name, baseline=self._baselines[name]) for name in boosters]
+        return _distinct(cells)
+
+    def _pruned(self, dataset: str, pool: PoolSettings, choose: ChooseProxies) -> Iterator[dict[str, Any]]:
+        study = self.study
+        method = {"method": "pruned", "weighted": study.weighted, "refine": study.refine}
+        for entry in study.proxies:
+            if not isinstance(entry, TopProxies):
+                yield {**method, "objectives": _full_names(entry)}
+                continue
+            here = entry.screened_on == "this_task"
+            sources = [name for name in self.tasks if (name == dataset) == here]
+            screenings = [self._screening(name, study.seeds[0], pool, study.sizes[0]) for name in sources]
+            for rank, proxy in enumerate(choose(entry, screenings), 1):
+                screened = {"screened": "here" if here else "elsewhere", "screened_rank": rank}
+                yield {**method, "objectives": (proxy,), **screened}
+
+    def _baseline(
+        self, name: str, settings: BaselineSettings, pool: PoolSettings, size: Any
+    ) -> dict[str, Any]:
+        cell = {"method": name, "baseline": settings, "pool": pool, "objectives": _objectives(settings)}
+        if name == "validation_auc":
+            return {**cell, **self._search(pool, size)}
+        return cell if name == "full_pool" else {**cell, "size": size}
+
+    def _search(self, pool: PoolSettings, size: Any) -> dict[str, Any]:
+        return {
+            "pool": pool,
+            "size": size,
+            "search": self.study.search,
+            "generations": self.study.generations,
+        }
+
+    def _screening(self, dataset: str, seed: int, pool: PoolSettings, size: Any) -> ScreeningCell:
+        settings = self.study.screening
+        return ScreeningCell(
+            **self._identity(dataset, seed), pool=pool, size=fixed_size(size, pool), screening=settings
+        )
+
+    def _identity(self, dataset: str, seed: int) -> dict[str, Any]:
+        return {"dataset": dataset, "dataset_digest": self.tasks[dataset].digest, "seed": seed}
+
+    def _named_objectives(self) -> list[tuple[str, ...]]:
+        named = [entry for entry in self.study.proxies if not isinstance(entry, TopProxies)]
+        return [*named, *filter(None, map(_objectives, self._baselines.values()))]
+
+    def _check_settings(self) -> None:
+        for size, pool in itertools.product(self.study.sizes, self._pools):
+            if size != "auto" and size > pool.n_trees:
+                raise InputError(
+                    f"The ensemble size {size:,} is above the pool's {pool.n_trees:,} trees. "
+                    "Lower --size or raise --pool-size."
+                )
+        for objectives in self._named_objectives():
+            check_objectives(objectives, None)
+        if self.command == "run" and len(set(self.study.datasets)) < 2:
+            for entry in self._screened:
+                if entry.screened_on == "other_tasks":
+                    raise InputError("`screened_on: other_tasks` needs two datasets or more. Add another.")
+
+    def _check_task(self, task: Task) -> None:
+        for pool in self._pools:
+            check_pool_fits(task, pool)
+        for objectives in self._named_objectives() if self.command == "run" else ():
+            check_objectives(objectives, task)
+        if self.command == "screen" or self._screened:
+            check_screening(task, self.study.screening, self._screened)
+
+
+def _objectives(baseline: BaselineSettings) -> tuple[str, ...]:
+    return _full_names((baseline.proxy,)) if hasattr(baseline, "proxy") else ()
+
+
+def _full_names(objectives: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(each if isinstance(each, str) else each.name for each in check_objectives(objectives, None))
+
+
+def _distinct(cells: list[Any]) -> list[Any]:
+    return list({cell.blank_records()[0].key: cell for cell in cells}.values())

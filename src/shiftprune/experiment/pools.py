@@ -1,0 +1,19 @@
+"""The pool that a process is working on. Cells that share it share its predictions too."""
+
+from shiftprune.data import Task
+from shiftprune.pool import Pool, PoolSettings, grow_pool
+
+_held: dict[tuple[str, str, int], Pool] = {}
+
+
+def current_pool(task: Task, settings: PoolSettings, seed: int) -> Pool:
+    key = (task.digest, settings.model_dump_json(), seed)
+    if key not in _held:
+        # The last pool and its predictions must go before the next takes their memory.
+        release_pool()
+        _held[key] = grow_pool(task, seed=seed, **settings.model_dump())
+    return _held[key]
+
+
+def release_pool() -> None:
+    _held.clear()

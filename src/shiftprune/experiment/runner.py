@@ -1,0 +1,161 @@
+"""Run an experiment: skip what is finished, compute the rest, log it, and report."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from shiftprune.evaluation import measure_shift
+from shiftprune.experiment.cells import Cell, MethodCell, ScreeningCell, flatten
+from shiftprune.experiment.ledger import Ledger
+from shiftprune.experiment.methods import run_method
+from shiftprune.experiment.outputs import publish_report, write_best_model
+from shiftprune.experiment.plan import Plan
+from shiftprune.experiment.pools import release_pool
+from shiftprune.experiment.screenings import ScreenedProxies, join_parts, screening_parts
+from shiftprune.experiment.work_folders import claim
+from shiftprune.experiment.workers import Failure, Job, Workers, open_workers
+from shiftprune.report import Findings
+from shiftprune.runtime.progress import progress
+from shiftprune.study import open_storage
+from shiftprune.tracking import STORE_ERRORS, Overview, ParentRun, Store
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run an experiment. None of these changes a result."""
+
+    workers: int = 1
+    dask: str | None = None
+    storage: str | None = None
+    fresh: bool = False
+    out: Path | None = None
+
+
+def run_experiment(plan: Plan, store: Store, options: Options) -> tuple[str, Findings]:
+    """Return the id of the parent run, and what it now holds."""
+    if options.storage:
+        # Workers that open a new database together would race to create its tables.
+        open_storage(options.storage)
+    remedy = "Finished results are kept. Run the same command again to log them and go on."
+    with (
+        open_workers(options.workers, options.dask) as workers,
+        claim(plan.work_folder, fresh=options.fresh),
+        store.in_use(remedy),
+        ParentRun(store, key=plan.key, kind=plan.command, name=plan.name, fresh=options.fresh) as parent,
+    ):
+        try:
+            _Runner(plan, parent, workers, options).run()
+        finally:
+            release_pool()
+        with progress("Writing the report"):
+            findings = publish_report(store, parent.run_id, options.out)
+        if options.out and plan.command == "run":
+            write_best_model(store, parent.run_id, options.out / "model")
+        if not parent.n_failed:
+            shutil.rmtree(plan.work_folder, ignore_errors=True)
+    return parent.run_id, findings
+
+
+@dataclass(frozen=True)
+class _Runner:
+    """Screens first, since proxies may be chosen from the screenings, and then runs the methods."""
+
+    plan: Plan
+    parent: ParentRun
+    workers: Workers
+    options: Options
+
+    def run(self) -> None:
+        ledger = Ledger(self.parent, self.plan.results_folder, reuse=not self.options.fresh)
+        screenings, proxies = self.plan.screening_cells(), ScreenedProxies()
+        overview = self._describe()
+        self._log_order(overview, [*screenings, *self.plan.method_cells(proxies.choose)])
+        self._screen(self._pending(screenings, ledger), ledger)
+        if self.plan.command == "run":
+            for key in filter(ledger.has, _keys(screenings)):
+                proxies.add(ledger.get(key))
+        methods = self.plan.method_cells(proxies.choose)
+        with suppress(*STORE_ERRORS):
+            self._log_order(overview, [*screenings, *methods])
+        self._fit(self._pending(methods, ledger), ledger)
+        ledger.flush()
+        self._log_order(overview, [*screenings, *methods])
+
+    def _describe(self) -> Overview:
+        study, tasks = self.plan.study, self.plan.tasks
+        names = ("description", "seeds", "proxies", "sizes", "search", "generations", "baselines")
+        names = names if self.plan.command == "run" else ("description", "seeds", "sizes", "screening")
+        settings = {"datasets": list(tasks), **{name: getattr(study, name) or None for name in names}}
+        shown = flatten(settings) | flatten(study.pools()[0].model_dump() | study.pool, "pool.")
+        # `mlflow run` has logged parameters of its own, whose values cannot be replaced.
+        self.parent.log_params(
+            {f"study.{name}": text for name, text in shown.items() if name != "description"}
+        )
+        self.parent.log_study(study.model_dump(mode="json", exclude_none=True), study.description)
+        shifts = {name: shift.to_dict() for name, task in tasks.items() if (shift := measure_shift(task))}
+        return Overview(shown, {name: list(task.notes) for name, task in tasks.items()}, shifts)
+
+    def _log_order(self, overview: Overview, cells: Sequence[Cell]) -> None:
+        replace(overview, order=_keys(cells)).log(self.parent.store, self.parent.run_id)
+
+    def _pending(self, cells: Sequence[Any], ledger: Ledger) -> list[Any]:
+        pending = [cell for cell in cells if not all(map(ledger.has, _keys([cell])))]
+        if len(pending) < len(cells):
+            _log.info("%d of %d cells are already done.", len(cells) - len(pending), len(cells))
+        ledger.try_flush()
+        return pending
+
+    def _screen(self, cells: list[ScreeningCell], ledger: Ledger) -> None:
+        # Whole screenings keep the workers busy if there are enough of them.
+        n_parts = max(1, self.workers.count // max(1, len(cells)))
+        jobs = [(at, work) for at, cell in enumerate(cells) for work in screening_parts(cell, n_parts)]
+        parts: dict[int, dict[int, Any]] = {}
+        with closing(self.workers.run([self._job(work, cells[at]) for at, work in jobs])) as finishing:
+            for position, part in finishing:
+                at = jobs[position][0]
+                parts.setdefault(at, {})[position] = part
+                if len(parts[at]) == n_parts:
+                    whole = [part for _, part in sorted(parts.pop(at).items())]
+                    failure = next((part for part in whole if isinstance(part, Failure)), None)
+                    task, pictures = self.plan.tasks[cells[at].dataset], self.plan.study.log.pictures
+                    _settle(cells[at], failure or [join_parts(cells[at], task, whole, pictures)], ledger, "")
+
+    def _fit(self, cells: list[MethodCell], ledger: Ledger) -> None:
+        jobs = [self._job(partial(run_method, cell, self._checkpoints(cell)), cell) for cell in cells]
+        with closing(self.workers.run(jobs)) as finishing:
+            for count, (position, result) in enumerate(finishing, 1):
+                _settle(cells[position], result, ledger, f"[{count}/{len(cells)}] ")
+                if not isinstance(result, Failure):
+                    self._journal(cells[position]).unlink(missing_ok=True)
+
+    def _job(self, work: Any, cell: Cell) -> Job:
+        return Job(work, self.plan.tasks[cell.dataset])
+
+    def _checkpoints(self, cell: MethodCell) -> str | None:
+        return self.options.storage or (str(self._journal(cell)) if self.workers.share_this_disk else None)
+
+    def _journal(self, cell: MethodCell) -> Path:
+        return self.plan.work_folder / f"{_keys([cell])[0]}.journal"
+
+
+def _settle(cell: Cell, result: Any, ledger: Ledger, counter: str) -> None:
+    blank = cell.blank_records()[0]
+    if isinstance(result, Failure):
+        ledger.add_failure(blank, result)
+        _log.warning("%s%s, seed %d failed. %s", counter, blank.name, cell.seed, result.reason)
+    else:
+        for record in result:
+            ledger.add(record)
+        _log.info("%s%s, seed %d: done", counter, blank.name, cell.seed)
+    ledger.try_flush()
+
+
+def _keys(cells: Sequence[Cell]) -> list[str]:
+    return [record.key for cell in cells for record in cell.blank_records()]

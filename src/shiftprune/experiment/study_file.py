@@ -1,0 +1,138 @@
+"""The settings of an experiment, as a study file and the command line give them."""
+
+import itertools
+import math
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import BeforeValidator, Discriminator, Field, NonNegativeInt, PositiveInt, Tag
+
+from shiftprune.baselines import BASELINES, BOOSTERS, BaselineSettings, baseline_settings
+from shiftprune.pool import PoolSettings
+from shiftprune.proxies import DEFAULT_PROXY
+from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.settings import Settings
+from shiftprune.study import DEFAULT_GENERATIONS, SearchSettings
+
+MAX_CELLS = 100_000
+DEFAULT_SIZE = 100
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, bool | int | float) else value
+
+
+def _as_size(value: Any) -> int | str:
+    if value != "auto" and not (str(value).isdecimal() and int(value) > 0):
+        raise ValueError(f"A size is a whole number of at least 1, or auto, not {value!r}.")
+    return value if value == "auto" else int(value)
+
+
+# A setting with one value needs no brackets.
+_Listed = BeforeValidator(_listed)
+_Text = Annotated[str, BeforeValidator(_as_text)]
+Size = Annotated[int | Literal["auto"], BeforeValidator(_as_size)]
+
+
+class Dataset(Settings):
+    """A task's name, or a file or folder, with the options of `load_task`."""
+
+    data: _Text
+    name: _Text | None = None
+    target: _Text | None = None
+    positive: _Text | None = None
+    domain: _Text | None = None
+    ood: Annotated[tuple[_Text, ...], _Listed] | None = None
+    ood_data: _Text | None = None
+    validation: _Text | None = None
+    unlabelled: _Text | None = None
+    group: _Text | None = None
+    drop: Annotated[tuple[_Text, ...], _Listed] | None = None
+
+
+class TopProxies(Settings):
+    """The best proxies of a screening, on each task itself or averaged over the study's other tasks."""
+
+    top: PositiveInt
+    screened_on: Literal["this_task", "other_tasks"]
+    by: str = "spearman"
+
+
+class ScreeningSettings(Settings):
+    ensembles: int = Field(10_000, ge=2)
+    truth: str = "auc"
+    proxies: Annotated[tuple[str, ...], _Listed] | None = None
+
+
+class Logging(Settings):
+    models: bool = True
+    pictures: bool = True
+
+
+_Objectives = Annotated[tuple[str, ...], _Listed, Field(min_length=1, max_length=2)]
+_ProxyEntry = Annotated[
+    Annotated[_Objectives, Tag("name")] | Annotated[TopProxies, Tag("screened")],
+    Discriminator(lambda entry: "screened" if isinstance(entry, dict | TopProxies) else "name"),
+]
+_DatasetEntry = Annotated[
+    Dataset, BeforeValidator(lambda entry: {"data": entry} if isinstance(entry, str) else entry)
+]
+_Some = Field(min_length=1)
+
+
+class StudyFile(Settings):
+    """A grid over datasets, seeds, proxies, sizes and every `pool` setting that is a list."""
+
+    name: _Text | None = None
+    description: str = ""
+    datasets: Annotated[tuple[_DatasetEntry, ...], _Listed, _Some] = (Dataset(data="insurance"),)
+    seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], _Listed, _Some] = (0,)
+    proxies: Annotated[tuple[_ProxyEntry, ...], _Listed, _Some] = ((DEFAULT_PROXY,),)
+    sizes: Annotated[tuple[Size, ...], _Listed, _Some] = (DEFAULT_SIZE,)
+    pool: dict[str, Any] = Field(default_factory=dict)
+    search: SearchSettings = SearchSettings()
+    generations: PositiveInt = DEFAULT_GENERATIONS
+    weighted: bool = False
+    refine: bool = False
+    baselines: Annotated[tuple[str, ...], _Listed] = BASELINES
+    baseline_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    tuning_trials: NonNegativeInt | None = None
+    screening: ScreeningSettings = ScreeningSettings()
+    log: Logging = Logging()
+
+    @pydantic.model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        n_proxies = sum(entry.top if isinstance(entry, TopProxies) else 1 for entry in self.proxies)
+        axes = (self.datasets, self.seeds, self.sizes, *map(_listed, self.pool.values()))
+        if (n_cells := n_proxies * math.prod(map(len, axes))) > MAX_CELLS:
+            raise ValueError(
+                f"The grid has {n_cells:,} cells, above the limit of {MAX_CELLS:,}. Split the study."
+            )
+        if not self.pools():
+            raise ValueError("pool: A list of values must hold at least one.")
+        for name in self.baseline_settings:
+            self._settings_of(name)
+        self.chosen_baselines()
+        return self
+
+    def pools(self) -> list[PoolSettings]:
+        combinations = itertools.product(*map(_listed, self.pool.values()))
+        try:
+            return [PoolSettings.parse(dict(zip(self.pool, values, strict=True))) for values in combinations]
+        except InputError as error:
+            raise InputError(f"pool: {error}") from None
+
+    def chosen_baselines(self) -> dict[str, BaselineSettings]:
+        return (
+            {} if self.baselines == ("none",) else {name: self._settings_of(name) for name in self.baselines}
+        )
+
+    def _settings_of(self, name: str) -> BaselineSettings:
+        overrides = self.baseline_settings.get(name, {})
+        if name in BOOSTERS and self.tuning_trials is not None:
+            overrides = {**overrides, "trials": self.tuning_trials}
+        return baseline_settings(name, overrides)

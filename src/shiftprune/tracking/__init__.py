@@ -1,0 +1,45 @@
+"""Runs, models and the registry in MLflow. No other part imports it."""
+
+from shiftprune.tracking.models import download_mlflow_model, load_model_uri, log_model
+from shiftprune.tracking.record import MODEL_FOLDER, Record, read_files, write_files
+from shiftprune.tracking.registry import ALIAS, best_of, candidates, choose, register
+from shiftprune.tracking.results import (
+    EVALUATION_FILE,
+    SCREENING_FOLDER,
+    Overview,
+    find_experiment,
+    log_report,
+    read_findings,
+    screening_of,
+)
+from shiftprune.tracking.runs import ParentRun, fetch_record, find_finished
+from shiftprune.tracking.store import STORE_ERRORS, Store, brief, open_existing_store
+
+__all__ = [
+    "ALIAS",
+    "EVALUATION_FILE",
+    "MODEL_FOLDER",
+    "SCREENING_FOLDER",
+    "STORE_ERRORS",
+    "Overview",
+    "ParentRun",
+    "Record",
+    "Store",
+    "best_of",
+    "brief",
+    "candidates",
+    "choose",
+    "download_mlflow_model",
+    "fetch_record",
+    "find_experiment",
+    "find_finished",
+    "load_model_uri",
+    "log_model",
+    "log_report",
+    "open_existing_store",
+    "read_files",
+    "read_findings",
+    "register",
+    "screening_of",
+    "write_files",
+]

@@ -1,0 +1,148 @@
+"""An ensemble as an MLflow model: its arrays, the code that reads them, and no pickle."""
+
+import functools
+import io
+import tempfile
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import mlflow
+import pandas as pd
+from mlflow.entities import LoggedModelOutput
+from mlflow.models import ModelSignature
+from mlflow.models.model import ModelInfo
+from mlflow.types import ColSpec, Schema
+
+from shiftprune.model import Model, load_model
+from shiftprune.runtime.errors import InputError
+from shiftprune.tracking import shiftprune_pyfunc
+from shiftprune.tracking.record import read_files
+from shiftprune.tracking.store import MODEL_TAG, STORE_ERRORS, Store, brief, environment, open_existing_store
+
+_PARTS_THAT_PREDICT = ("runtime", "data", "pool", "model")
+_ENSEMBLE = "ensemble"
+_LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
+
+
+def log_model(model: Model, *, name: str = "model", registered_model_name: str | None = None) -> ModelInfo:
+    """Log an ensemble to MLflow, in the active run if there is one, and optionally register it.
+
+    The MLflow model takes raw rows and returns the columns `prediction` and `probability`. It carries its
+    own code, so it is served without shiftprune being installed.
+
+    Example:
+        >>> with mlflow.start_run():
+        ...     info = sp.log_model(study.best_model(), registered_model_name="readmission")
+        >>> mlflow.pyfunc.load_model(info.model_uri).predict(rows)
+    """
+    if not isinstance(model, Model):
+        raise InputError(
+            f"log_model takes a shiftprune Model, such as study.best_model() or the result of prune(), "
+            f"not {type(model).__name__}."
+        )
+    with _pyfunc_arguments(model) as arguments:
+        return mlflow.pyfunc.log_model(name=name, registered_model_name=registered_model_name, **arguments)
+
+
+def log_saved_model(
+    store: Store, folder: Path, experiment_id: str, run_id: str, params: dict[str, str]
+) -> None:
+    """Log the `Model` saved in `folder` as the output of a run."""
+    client = store.client
+    shown = {name: params[name] for name in ("dataset", "method", "proxy", "seed") if params.get(name)}
+    model_id = client.create_logged_model(experiment_id, "model", run_id, params=shown).model_id
+    client.set_tag(run_id, MODEL_TAG, model_id)
+    with tempfile.TemporaryDirectory() as scratch, _pyfunc_arguments(load_model(folder)) as arguments:
+        description = mlflow.models.Model(run_id=run_id, model_id=model_id)
+        mlflow.pyfunc.save_model(scratch, mlflow_model=description, **arguments)
+        client.log_model_artifacts(model_id, scratch)
+    client.finalize_logged_model(model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
+
+
+def download_mlflow_model(model_id: str) -> dict[str, bytes]:
+    """The files of a logged MLflow model."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files = read_files(Path(mlflow.artifacts.download_artifacts(f"models:/{model_id}", dst_path=scratch)))
+    return {name: content for name, content in files.items() if "__pycache__" not in name}
+
+
+def download_model(model_id: str) -> dict[str, bytes]:
+    """The files that `Model.save` wrote, out of a logged MLflow model."""
+    prefix, files = f"data/{_ENSEMBLE}/", download_mlflow_model(model_id)
+    return {name.removeprefix(prefix): content for name, content in files.items() if name.startswith(prefix)}
+
+
+def load_model_uri(uri: str) -> Model:
+    """Load an ensemble from a `models:/` or `runs:/` address, running none of the code that it carries."""
+    store = open_existing_store()
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            folder = mlflow.artifacts.download_artifacts(uri, dst_path=scratch)
+        except STORE_ERRORS as error:
+            registered = ", ".join(model.name for model in store.client.search_registered_models()) or "none"
+            raise InputError(
+                f"Cannot fetch {uri} from {store}: {brief(error)}\nRegistered models: {registered}. "
+                "Add one with `shiftprune register --name NAME`, and ask for models:/NAME@champion."
+            ) from None
+        return load_model(folder)
+
+
+@contextmanager
+def _pyfunc_arguments(model: Model) -> Iterator[dict[str, Any]]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        # MLflow would otherwise copy the lock file of whatever project the user is standing in.
+        environment(MLFLOW_UV_AUTO_DETECT="false"),
+        warnings.catch_warnings(),
+    ):
+        # An example would put rows of the user's data in the model.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
+        ensemble, archive = Path(scratch, _ENSEMBLE), Path(scratch, shiftprune_pyfunc.CODE_ARCHIVE)
+        model.save(ensemble)
+        archive.write_bytes(_code_archive())
+        yield {
+            "loader_module": Path(shiftprune_pyfunc.__file__).stem,
+            "data_path": str(ensemble),
+            "code_paths": [shiftprune_pyfunc.__file__, str(archive)],
+            "pip_requirements": [f"{name}=={version(name)}" for name in ("mlflow", *model.requirements())],
+            "signature": _signature(model),
+            "metadata": {"columns": {column.name: column.kind for column in model.encoder.columns}},
+        }
+
+
+@functools.cache
+def _code_archive() -> bytes:
+    package = Path(__file__).parents[1]
+    sources = [source for part in _PARTS_THAT_PREDICT for source in sorted((package / part).rglob("*.py"))]
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for source in (package / "__init__.py", *sources):
+            archive.write(source, source.relative_to(package.parent))
+    return content.getvalue()
+
+
+def _signature(model: Model) -> ModelSignature:
+    """Declare inputs only where the server would otherwise lose information.
+
+    MLflow refuses integer, categorical and all-empty columns that do not match a declared type, while the
+    encoder takes them all. But without declared types the server reads `007` and `7` in a CSV as one number.
+    """
+    label_type = _LABEL_TYPES.get(type(model.classes_.tolist()[0]), "string")
+    outputs = Schema([ColSpec(label_type, "prediction"), ColSpec("double", "probability")])
+    columns = model.encoder.columns
+    if not any(_merge_as_numbers(column.levels + column.lookalikes) for column in columns):
+        return ModelSignature(outputs=outputs)
+    types = {column.name: "double" if column.kind == "number" else "string" for column in columns}
+    return ModelSignature(
+        Schema([ColSpec(kind, name, required=False) for name, kind in types.items()]), outputs
+    )
+
+
+def _merge_as_numbers(levels: tuple[str, ...]) -> bool:
+    return not pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").dropna().is_unique

@@ -1,0 +1,158 @@
+"""What a method's run and an experiment's run hold, and how they are read back as `Findings`."""
+
+import json
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from mlflow.entities import Run
+
+from shiftprune.evaluation import Evaluation, Shift
+from shiftprune.report import RESULT_COLUMNS, Findings, write_report
+from shiftprune.runtime.errors import InputError
+from shiftprune.tracking.record import Record, read_files, write_files
+from shiftprune.tracking.runs import fetch_record
+from shiftprune.tracking.store import KEY_TAG, KIND_TAG, PARENT_TAG, Store
+
+EVALUATION_FILE = "evaluation.json"
+SCREENING_FOLDER = "screening"
+_OVERVIEW_FILE = "experiment.json"
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What the parent run knows beyond its children. `order` lists their keys as the study file does."""
+
+    settings: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    shifts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    order: list[str] = field(default_factory=list)
+
+    def log(self, store: Store, run_id: str) -> None:
+        store.client.log_dict(run_id, vars(self), _OVERVIEW_FILE)
+
+
+def find_experiment(store: Store, run_id: str | None, kind: str | None = None) -> Run:
+    """The parent run that `run_id` is or belongs to, or else the latest one (of that kind)."""
+    if run_id:
+        run = store.get_run(run_id)
+        if KIND_TAG not in run.data.tags:
+            raise InputError(f"Run {run_id} was not made by shiftprune. Take a run_id from results.csv.")
+        return (
+            run if run.data.tags[KIND_TAG] in ("run", "screen") else store.get_run(run.data.tags[PARENT_TAG])
+        )
+    parents = [run for kind in ([kind] if kind else ["run", "screen"]) for run in _parents(store, kind)]
+    if not parents:
+        raise InputError(f"{store} holds no experiment yet. Start one with `shiftprune run`.")
+    # An experiment that was continued counts from when it last ended.
+    return max(parents, key=lambda run: run.info.end_time or run.info.start_time)
+
+
+def read_overview(store: Store, run_id: str) -> Overview:
+    if all(file.path != _OVERVIEW_FILE for file in store.client.list_artifacts(run_id)):
+        return Overview()
+    return Overview(**_read_json(store, run_id, _OVERVIEW_FILE))
+
+
+def finished_children(store: Store, run_id: str, overview: Overview) -> list[Run]:
+    """One finished run for each result, in the study file's order whichever finished first."""
+    children = [run for run in store.children(run_id) if run.info.status == "FINISHED"]
+    by_key = {run.data.tags.get(KEY_TAG): run for run in children}
+    return [by_key[key] for key in overview.order if key in by_key]
+
+
+def read_findings(store: Store, run_id: str) -> Findings:
+    """Everything that an experiment logged, from the store alone."""
+    parent, overview = store.get_run(run_id), read_overview(store, run_id)
+    children = finished_children(store, run_id, overview)
+    methods = [run for run in children if run.data.tags[KIND_TAG] == "method"]
+    screenings = [run for run in children if run.data.tags[KIND_TAG] == "screening"]
+    stored = {run.info.run_id: _read_json(store, run.info.run_id, EVALUATION_FILE) for run in methods}
+    pools = _differences(methods, "pool.")
+    rows = [row for run in methods for row in _rows(run, stored[run.info.run_id], pools[run.info.run_id])]
+    variants = _differences(screenings, ("pool.", "seed", "size"))
+    versions = {name: value for name, value in parent.data.tags.items() if name.startswith("version.")}
+    return Findings(
+        title=parent.info.run_name,
+        results=pd.DataFrame(rows, columns=[*RESULT_COLUMNS, "evaluation"]),
+        fitness={run: pd.DataFrame(data["fitness"]) for run, data in stored.items() if data["fitness"]},
+        fronts={run: pd.DataFrame(data["front"]) for run, data in stored.items() if data["front"]},
+        screenings={
+            _label(run, variants[run.info.run_id]): screening_of(fetch_record(store, run))
+            for run in screenings
+        },
+        shifts={dataset: Shift.from_dict(shift) for dataset, shift in overview.shifts.items()},
+        notes=overview.notes,
+        failures=[
+            f"{run.info.run_name}: {run.data.tags.get('error', '')}"
+            for run in store.children(run_id)
+            if run.info.status == "FAILED"
+        ],
+        settings={**overview.settings, **versions},
+    )
+
+
+def log_report(store: Store, run_id: str, findings: Findings) -> dict[str, bytes]:
+    """Log the report and its tables to the parent run, and return those files."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_report(findings, Path(scratch))
+        store.client.log_artifacts(run_id, scratch)
+        return read_files(Path(scratch))
+
+
+def screening_of(record: Record) -> Any:
+    from shiftprune.screening import Screening
+
+    with tempfile.TemporaryDirectory() as scratch:
+        write_files(Path(scratch), record.files)
+        return Screening.load(Path(scratch, SCREENING_FOLDER))
+
+
+def _parents(store: Store, kind: str) -> list[Run]:
+    return store.search(f"tags.`{KIND_TAG}` = '{kind}'")
+
+
+def _read_json(store: Store, run_id: str, name: str) -> Any:
+    with tempfile.TemporaryDirectory() as scratch:
+        return json.loads(Path(store.client.download_artifacts(run_id, name, scratch)).read_bytes())
+
+
+def _rows(run: Run, stored: dict[str, Any], pool: str) -> list[dict[str, Any]]:
+    params, metrics = run.data.params, run.data.metrics
+    shared = {
+        **{name: params.get(name, "") for name in ("dataset", "method", "proxy", "sees", "screened")},
+        "seed": int(params["seed"]),
+        "size": int(metrics["n_trees"]),
+        "seconds": metrics["seconds"],
+        "file_bytes": int(metrics["file_bytes"]),
+        "asked_size": params.get("size", ""),
+        "pool": pool or (f"n_trees={params['pool.n_trees']}" if "pool.n_trees" in params else ""),
+        "max_row_share": float(params.get("pool.max_row_share", "nan")),
+        "max_feature_share": float(params.get("pool.max_feature_share", "nan")),
+        "screened_rank": int(params.get("screened_rank", 0)),
+        "run_id": run.info.run_id,
+    }
+    evaluations = {split: Evaluation.from_dict(values) for split, values in stored["splits"].items()}
+    return [
+        {**shared, "split": split, **each.metrics, "evaluation": each} for split, each in evaluations.items()
+    ]
+
+
+def _differences(runs: list[Run], prefixes: str | tuple[str, ...]) -> dict[str, str]:
+    """By run id, those of its parameters with these prefixes that differ among the runs."""
+    params = pd.DataFrame([run.data.params for run in runs])
+    varying = sorted(name for name in params if name.startswith(prefixes) and params[name].nunique() > 1)
+    return {
+        run.info.run_id: ", ".join(
+            f"{name.removeprefix('pool.')}={run.data.params[name]}"
+            for name in varying
+            if name in run.data.params
+        )
+        for run in runs
+    }
+
+
+def _label(run: Run, variant: str) -> str:
+    return f"{run.data.params['dataset']} ({variant})" if variant else run.data.params["dataset"]

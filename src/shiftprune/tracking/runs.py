@@ -1,0 +1,170 @@
+"""An experiment's parent run, and the child run of each of its results."""
+
+import functools
+import os
+import platform
+import tempfile
+import time
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
+
+from shiftprune import __version__
+from shiftprune.tracking.models import download_model, log_saved_model
+from shiftprune.tracking.record import MODEL_FOLDER, Record, write_files
+from shiftprune.tracking.store import (
+    KEY_TAG,
+    KIND_TAG,
+    MODEL_TAG,
+    OWNER_TAG,
+    PARENT_TAG,
+    STORE_ERRORS,
+    Store,
+    this_process,
+)
+
+_LIBRARIES = "numpy pandas numba scikit-learn optuna deap xgboost xgboost-cpu catboost mlflow"
+_LONGEST_VALUE = 5000
+_LONGEST_NAME = 200
+_LONGEST_DIGEST = 32
+_FINISHED = "attributes.status = 'FINISHED'"
+
+
+class ParentRun:
+    """The run of one experiment. The same `key` continues the same run, unless `fresh`.
+
+    Under `mlflow run` the parent is the run that the launcher made.
+    """
+
+    def __init__(self, store: Store, *, key: str, kind: str, name: str, fresh: bool) -> None:
+        self.store, self._client = store, store.client
+        tags = {KIND_TAG: kind, KEY_TAG: key, OWNER_TAG: this_process(), **_versions()}
+        if launched := os.environ.get("MLFLOW_RUN_ID"):
+            run = store.get_run(launched)
+        else:
+            experiment_id = store.experiment_id()
+            earlier = [] if fresh else store.search(f"tags.`{KEY_TAG}` = '{key}'")
+            earlier = [run for run in earlier if run.info.experiment_id == experiment_id]
+            run = earlier[0] if earlier else self._client.create_run(experiment_id, tags=tags)
+        self.run_id: str = run.info.run_id
+        self._experiment_id = run.info.experiment_id
+        self._client.log_batch(self.run_id, tags=[RunTag(*tag) for tag in tags.items()])
+        self._client.update_run(self.run_id, "RUNNING", name[:_LONGEST_NAME])
+        self.finished: set[str] = set()
+        self.n_failed = 0
+        self.tidy()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            self._end("FAILED" if self.n_failed else "FINISHED")
+            return
+        # If the store is what failed, the next command to reach it closes the run.
+        with suppress(*STORE_ERRORS):
+            self._end("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+
+    def tidy(self, *, keep_failed: bool = False) -> None:
+        """Note which results are in the store, and delete children that failed or were half logged."""
+        for child in self.store.children(self.run_id):
+            if KEY_TAG not in child.data.tags or (keep_failed and child.info.status == "FAILED"):
+                continue
+            if child.info.status == "FINISHED":
+                self.finished.add(child.data.tags[KEY_TAG])
+                continue
+            if child.info.status == "RUNNING":
+                self._client.set_terminated(child.info.run_id, "KILLED")
+            if model_id := child.data.tags.get(MODEL_TAG):
+                self._client.delete_logged_model(model_id)
+            self._client.delete_run(child.info.run_id)
+
+    def log_params(self, params: dict[str, str]) -> None:
+        self._client.log_batch(self.run_id, params=_params(params))
+
+    def log_study(self, study: dict[str, Any], description: str) -> None:
+        self._client.log_text(self.run_id, yaml.safe_dump(study, sort_keys=False), "study.yaml")
+        if description:
+            self._client.set_tag(self.run_id, "mlflow.note.content", description[:_LONGEST_VALUE])
+
+    def log(self, record: Record) -> None:
+        """Log a result as a child run, which counts only once it is FINISHED."""
+        run_id = self._start_child(record)
+        now = int(time.time() * 1000)
+        metrics = [Metric(name, value, now, 0) for name, value in record.metrics.items()]
+        for name, curve in record.curves.items():
+            metrics += [Metric(name, value, now, step) for step, value in enumerate(curve)]
+        self._client.log_batch(run_id, metrics=metrics)
+        dataset = Dataset(
+            record.dataset[:_LONGEST_NAME], record.dataset_digest[:_LONGEST_DIGEST], "code", "{}"
+        )
+        self._client.log_inputs(run_id, [DatasetInput(dataset)])
+        with tempfile.TemporaryDirectory() as scratch:
+            artifacts, model = Path(scratch, "artifacts"), Path(scratch, "ensemble")
+            record.write(artifacts)
+            if (artifacts / MODEL_FOLDER).exists():
+                (artifacts / MODEL_FOLDER).rename(model)
+                log_saved_model(self.store, model, self._experiment_id, run_id, record.params)
+            self._client.log_artifacts(run_id, str(artifacts))
+        self._client.set_terminated(run_id, "FINISHED")
+        self.finished.add(record.key)
+
+    def log_failure(self, record: Record, reason: str, details: str) -> None:
+        run_id = self._start_child(record)
+        self._client.set_tag(run_id, "error", reason[:_LONGEST_VALUE])
+        self._client.log_text(run_id, details, "error.txt")
+        self._client.set_terminated(run_id, "FAILED")
+        self.n_failed += 1
+
+    def _end(self, status: str) -> None:
+        running = f"tags.`{PARENT_TAG}` = '{self.run_id}' and attributes.status = 'RUNNING'"
+        for child in self.store.search(running):
+            self._client.set_terminated(child.info.run_id, "KILLED")
+        self._client.set_terminated(self.run_id, status)
+
+    def _start_child(self, record: Record) -> str:
+        tags = {
+            PARENT_TAG: self.run_id,
+            KIND_TAG: record.kind,
+            KEY_TAG: record.key,
+            OWNER_TAG: this_process(),
+        }
+        run = self._client.create_run(
+            self._experiment_id, tags={**tags, **_versions()}, run_name=record.name[:_LONGEST_NAME]
+        )
+        self._client.log_batch(run.info.run_id, params=_params(record.params))
+        return run.info.run_id
+
+
+def find_finished(store: Store, key: str) -> Run | None:
+    """The newest finished run with this key, in any experiment."""
+    return next(iter(store.search(f"tags.`{KEY_TAG}` = '{key}' and {_FINISHED}")), None)
+
+
+def fetch_record(store: Store, run: Run) -> Record:
+    """Read back what `ParentRun.log` logged."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(store.client.download_artifacts(run.info.run_id, "", scratch))
+        if MODEL_TAG in run.data.tags:
+            write_files(folder / MODEL_FOLDER, download_model(run.data.tags[MODEL_TAG]))
+        return Record.read(folder)
+
+
+def _params(params: dict[str, str]) -> list[Param]:
+    return [Param(name, value[:_LONGEST_VALUE]) for name, value in params.items()]
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    """The tags that say what a run was computed with."""
+    found = {"version.shiftprune": __version__, "version.python": platform.python_version()}
+    for library in _LIBRARIES.split():
+        try:
+            found[f"version.{library.removesuffix('-cpu')}"] = version(library)
+        except PackageNotFoundError:
+            continue
+    return found

@@ -1,0 +1,43 @@
+"""What MLflow imports to load a logged ensemble. Each model carries a copy, beside an archive of its code."""
+
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from mlflow.exceptions import MlflowException
+
+CODE_ARCHIVE = "shiftprune.zip"
+
+
+class ServedModel:
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        from shiftprune.runtime.errors import InputError
+
+        if isinstance(rows, dict) and not any(pd.api.types.is_list_like(value) for value in rows.values()):
+            rows = [rows]
+        try:
+            return prediction_table(self.model, pd.DataFrame(rows))
+        except InputError as error:
+            # The server shows the message of this error only.
+            raise MlflowException.invalid_parameter_value(str(error)) from None
+
+
+def prediction_table(model: Any, rows: pd.DataFrame) -> pd.DataFrame:
+    """The label in the user's own words and the positive class's probability, for each row."""
+    probabilities = model.predict_proba(rows)
+    labels = model.classes_[probabilities.argmax(axis=1)]
+    return pd.DataFrame({"prediction": labels, "probability": probabilities[:, 1]}, index=rows.index)
+
+
+def _load_pyfunc(data_path: str) -> ServedModel:
+    # The archive holds only the parts that predict, so it must not hide an installed shiftprune.
+    if importlib.util.find_spec("shiftprune") is None:
+        sys.path.append(str(Path(data_path).resolve().parents[1] / "code" / CODE_ARCHIVE))
+    from shiftprune.model import load_model
+
+    return ServedModel(load_model(data_path))

@@ -1,0 +1,2 @@
+extends: ensemble_size
+datasets: [insurance, crash, vote, diabetes_readmission, brfss2020_diabetes, brfss2020_heart]

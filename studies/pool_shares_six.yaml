@@ -1,0 +1,2 @@
+extends: pool_shares
+datasets: [insurance, crash, vote, diabetes_readmission, brfss2020_diabetes, brfss2020_heart]

@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pandas as pd
+
+from shiftprune.cli.project import as_command_line
+from tests.cli.harness import python, runs, with_scripts_on_path
+
+PROJECT = Path(__file__).parents[2]
+
+
+def mlflow_run(entry_point, **parameters):
+    flags = [part for name, value in parameters.items() for part in ("-P", f"{name}={value}")]
+    command = ["-m", "mlflow", "run", PROJECT, "-e", entry_point, "--env-manager", "local", *flags]
+    ended = python(*command, env=with_scripts_on_path())
+    assert ended.returncode == 0, ended.stderr
+
+
+def test_entry_points_take_paths_from_the_callers_folder(folder, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
+    (folder / "patients.csv").rename("my $(rows); here.csv")
+    table = {
+        "data": "my $(rows); here.csv",
+        "target": "readmitted",
+        "domain": "hospital",
+        "ood": "[east, west]",
+    }
+    mlflow_run(
+        "main", **table, pool_size=60, size=8, generations=3, baselines="none", refine="true", out="out"
+    )
+    mlflow_run("register", name="risk")
+    mlflow_run("predict", model="models:/risk@champion", file=table["data"], out="predictions.csv")
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+    (parent,) = runs("run")
+    assert parent.data.tags["mlflow.project.entryPoint"] == "main" and parent.info.status == "FINISHED"
+    assert [run.data.tags["mlflow.parentRunId"] for run in runs("method")] == [parent.info.run_id] * 2
+    assert (folder / "out/model/MLmodel").exists() and len(pd.read_csv("predictions.csv")) == 1500
+
+
+def test_parameters_become_flags():
+    parameters = [
+        "--study",
+        "a.yaml",
+        "--out",
+        "",
+        "--dry_run",
+        "True",
+        "--fresh",
+        "false",
+        "--ood",
+        "[007, no]",
+    ]
+    assert as_command_line("run", parameters) == ["run", "a.yaml", "--dry-run", "--ood=007", "--ood=no"]
