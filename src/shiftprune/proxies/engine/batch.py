@@ -1,0 +1,146 @@
+"""What a metric is given: a block of ensembles on one view, with every shared step done at most once."""
+
+import functools
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from shiftprune.proxies.engine.groups import Groups
+from shiftprune.proxies.engine.ordering import counting_sort
+from shiftprune.proxies.engine.sums import CERTAIN, VOTE_SHIFT, RowSums
+from shiftprune.proxies.views import View
+from shiftprune.runtime.progress import Advance
+from shiftprune.runtime.threads import map_blocks
+
+Result = TypeVar("Result")
+# Maps labels and probabilities, element by element, to a value for each row.
+RowFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+_SUMS_PER_BLOCK = 2**19
+_FEWEST_PER_BLOCK, _MOST_PER_BLOCK = 8, 100
+
+
+class Memo:
+    """Keeps results by key. Threads that race may both compute one, which costs only time."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        if key not in self._results:
+            self._results[key] = compute()
+        return self._results[key]
+
+
+class Stage(Memo):
+    """A view cut into groups, with whatever metrics work out about it ahead of any ensemble."""
+
+    def __init__(self, view: View, groups: Groups) -> None:
+        super().__init__()
+        self.view, self.groups = view, groups
+
+    def run(
+        self, work: "Callable[[Batch], Result]", ensembles: np.ndarray, advance: Advance | None = None
+    ) -> list[Result]:
+        """Call `work` on consecutive blocks of `ensembles`, in parallel."""
+        population = Memo()
+
+        def on_block(start: int, stop: int) -> Result:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                return work(Batch(self, ensembles, slice(start, stop), population))
+
+        block_size = min(max(_SUMS_PER_BLOCK // self.view.n_rows, _FEWEST_PER_BLOCK), _MOST_PER_BLOCK)
+        return map_blocks(on_block, len(ensembles), block_size, advance)
+
+    def by_member(self, compute: "Callable[[Batch], np.ndarray]") -> np.ndarray:
+        """`compute` for each member on its own, shaped (members, groups)."""
+        alone = np.arange(len(self.view.predictions))[:, None]
+        return self.once(compute, lambda: np.concatenate(self.run(compute, alone)))
+
+
+class Batch(Memo):
+    """Ensembles of one size. Methods give one value for each ensemble and group unless they say otherwise."""
+
+    def __init__(self, stage: Stage, everyone: np.ndarray, block: slice, population: Memo) -> None:
+        super().__init__()
+        self.stage, self.view, self.groups = stage, stage.view, stage.groups
+        self.block, self.ensembles = block, everyone[block]
+        self.size = everyone.shape[1]
+        self.full = self.size * CERTAIN  # the row sum that stands for a probability of 1
+        self._everyone, self._population = everyone, population
+
+    @property
+    def sums(self) -> np.ndarray:
+        """The probability times `full`, shaped (ensembles, rows)."""
+        return self._row_sums("sums", self.view.predictions, 0)
+
+    @property
+    def votes(self) -> np.ndarray:
+        """How many members vote for the positive class, shaped (ensembles, rows)."""
+        return self._row_sums("votes", self.view.predictions, VOTE_SHIFT)
+
+    @property
+    def unperturbed_sums(self) -> np.ndarray:
+        assert self.view.unperturbed is not None
+        return self._row_sums("unperturbed", self.view.unperturbed, 0)
+
+    def totals(self, function: RowFunction) -> np.ndarray:
+        """Weighted totals of `function` over each class, shaped (ensembles, groups, 2)."""
+        return self.once(function, lambda: self.groups.totals(tabulate(function, self.full), self.sums))
+
+    def mean(self, function: RowFunction) -> np.ndarray:
+        return both_classes(self.totals(function)) / self.groups.total_weights
+
+    def mean_over(self, function: RowFunction, keys: np.ndarray, full: int) -> np.ndarray:
+        """Like `mean`, with `keys / full` in the place of the ensemble's probability."""
+        return both_classes(self.groups.totals(tabulate(function, full), keys)) / self.groups.total_weights
+
+    def member_mean(self, compute: "Callable[[Batch], np.ndarray]") -> np.ndarray:
+        """The mean of what `compute` gives for each member on its own."""
+        return self.stage.by_member(compute)[self.ensembles].mean(axis=1)
+
+    def moments(self) -> np.ndarray:
+        """Means of p, of p * label and of p * p, shaped (3, ensembles, groups)."""
+        return self.once("moments", self._moments)
+
+    def order(self, name: str, keys: np.ndarray) -> np.ndarray:
+        """The rows by ascending `keys`, negatives first among ties, shaped (ensembles, rows)."""
+
+        def sort() -> np.ndarray:
+            orders = np.empty(keys.shape, np.uint32)
+            counting_sort(keys, self.view.rows_by_class, orders)
+            return orders
+
+        return self.once(("order", name), sort)
+
+    def _moments(self) -> np.ndarray:
+        if self.groups.is_whole:
+            scales = np.array([self.full, self.full, self.full**2], float)[:, None, None]
+            return self.groups.whole_moments(self.sums) / (scales * self.groups.total_weights)
+        positive = self.totals(_probability)[..., 1] / self.groups.total_weights
+        return np.stack([self.mean(_probability), positive, self.mean(_square)])
+
+    def _row_sums(self, name: str, predictions: np.ndarray, shift: int) -> np.ndarray:
+        shared = self._population.once(name, lambda: RowSums(predictions, self._everyone, shift))
+        return self.once(name, lambda: shared.of(self.block))
+
+
+def both_classes(totals: np.ndarray) -> np.ndarray:
+    return totals[..., 0] + totals[..., 1]
+
+
+@functools.lru_cache(maxsize=128)
+def tabulate(function: RowFunction, full: int) -> np.ndarray:
+    """`function` for both labels and every probability that a row sum can stand for: (2, full + 1)."""
+    probabilities = np.arange(full + 1) / full
+    by_label = [function(np.full(full + 1, label), probabilities) for label in (0, 1)]
+    return np.array(by_label, dtype=np.float64)
+
+
+def _probability(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return probabilities
+
+
+def _square(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return probabilities**2

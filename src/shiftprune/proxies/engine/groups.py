@@ -1,0 +1,124 @@
+"""The groups of several slices of one view, laid out so that one pass over the rows serves them all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shiftprune.runtime.kernel import kernel, reordering_kernel
+
+FEWEST_ROWS = 10
+
+
+class Groups:
+    """Groups numbered across slices. An assignment gives each row's group, or -1; `None` is all rows.
+
+    Rows that share their label and every group form a cell. Totals go from rows to cells to groups, so
+    another slice adds work for each cell and not for each row.
+    """
+
+    def __init__(
+        self, assignments: Sequence[np.ndarray | None], labels: np.ndarray, weights: np.ndarray | None
+    ) -> None:
+        self.labels = labels
+        self.weights = np.ones(len(labels)) if weights is None else weights
+        self.is_whole = len(assignments) == 1 and assignments[0] is None
+        columns = [
+            np.zeros(len(labels), int) if assignment is None else _drop_small_groups(assignment)
+            for assignment in assignments
+        ]
+        self.bounds = np.cumsum([0, *(column.max() + 1 for column in columns)])
+        self.count = int(self.bounds[-1])
+        # Rows outside a slice go to one spare group, which saves the kernels a branch.
+        numbered = [
+            np.where(c < 0, self.count, c + first) for c, first in zip(columns, self.bounds[:-1], strict=True)
+        ]
+        self.of_row = np.column_stack(numbered).astype(np.uint32)
+        self._find_cells()
+        self.class_weights = self.class_totals(np.ones(len(labels)))
+        self.total_weights = self.class_weights.sum(axis=1)
+        self._positive_weights = self.weights * labels
+
+    def rows(self, group: int) -> np.ndarray:
+        column = np.searchsorted(self.bounds, group, side="right") - 1
+        return np.flatnonzero(self.of_row[:, column] == group)
+
+    def totals(self, table: np.ndarray, keys: np.ndarray, factors: np.ndarray | None = None) -> np.ndarray:
+        """Weighted totals of `table[label, keys[ensemble, row]]`, shaped (ensembles, groups, 2 classes)."""
+        weights = self._cell_weights if factors is None else self._cell_weights * factors[self._cell_rows]
+        totals = np.empty((len(keys), 2 * self.count))
+        cells = (self._cell_rows, self._cell_starts, self._cell_labels)
+        _total_by_cell(table, keys, weights, *cells, self._group_cells, self._group_starts, totals)
+        return totals.reshape(len(keys), self.count, 2)
+
+    def class_totals(self, values: np.ndarray) -> np.ndarray:
+        """Weighted totals of one value for each row, shaped (groups, 2 classes)."""
+        return self.totals(np.ones((2, 1)), np.zeros((1, len(values)), np.uint16), values)[0]
+
+    def whole_moments(self, sums: np.ndarray) -> np.ndarray:
+        """Weighted totals over all rows of s, s * label and s * s, shaped (3, ensembles, 1)."""
+        moments = np.empty((3, len(sums)))
+        _moments(sums, self.weights, self._positive_weights, moments)
+        return moments[:, :, None]
+
+    def _find_cells(self) -> None:
+        keys = np.column_stack([self.of_row, self.labels])
+        order = np.lexsort(keys.T)
+        starts = np.flatnonzero(np.r_[True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1)])
+        self._cell_rows = order.astype(np.uint32)
+        self._cell_weights = self.weights[order]
+        self._cell_starts = np.r_[starts, len(order)].astype(np.uint32)
+        self._cell_labels = self.labels[order[starts]]
+        targets = (2 * self.of_row[order[starts]] + self._cell_labels[:, None]).ravel()
+        by_target = np.argsort(targets, kind="stable")
+        self._group_cells = (by_target // self.of_row.shape[1]).astype(np.uint32)
+        self._group_starts = np.searchsorted(targets[by_target], np.arange(2 * self.count + 1)).astype(
+            np.uint32
+        )
+
+
+def _drop_small_groups(assignment: np.ndarray) -> np.ndarray:
+    names, inverse, sizes = np.unique(assignment, return_inverse=True, return_counts=True)
+    kept = (names >= 0) & (sizes >= FEWEST_ROWS)
+    return np.where(kept, np.cumsum(kept) - 1, -1)[inverse]
+
+
+@kernel
+def _total_by_cell(
+    table: np.ndarray,
+    keys: np.ndarray,
+    weights: np.ndarray,
+    cell_rows: np.ndarray,
+    cell_starts: np.ndarray,
+    cell_labels: np.ndarray,
+    group_cells: np.ndarray,
+    group_starts: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    cell_totals = np.empty(len(cell_labels))
+    for index in range(len(keys)):
+        key = keys[index]
+        for cell in range(len(cell_labels)):
+            label, total = cell_labels[cell], 0.0
+            for at in range(np.uint64(cell_starts[cell]), np.uint64(cell_starts[cell + 1])):
+                total += weights[at] * table[label, key[cell_rows[at]]]
+            cell_totals[cell] = total
+        for group in range(totals.shape[1]):
+            total = 0.0
+            for at in range(np.uint64(group_starts[group]), np.uint64(group_starts[group + 1])):
+                total += cell_totals[group_cells[at]]
+            totals[index, group] = total
+
+
+@reordering_kernel
+def _moments(
+    sums: np.ndarray, weights: np.ndarray, positive_weights: np.ndarray, moments: np.ndarray
+) -> None:
+    for index in range(len(sums)):
+        row_sums = sums[index]
+        first = positive = second = 0.0
+        for row in range(len(weights)):
+            value = np.float64(row_sums[row])
+            first += weights[row] * value
+            positive += positive_weights[row] * value
+            second += weights[row] * value * value
+        moments[0, index], moments[1, index], moments[2, index] = first, positive, second

@@ -1,0 +1,229 @@
+"""All that selection may know about a pool: its predictions on each view, and the slices of each."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import warnings
+import weakref
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from shiftprune.pool import check_same_training
+from shiftprune.proxies.geometry import Geometry
+from shiftprune.proxies.slices import Material, Slice
+from shiftprune.proxies.stored import digest_views, stored_view
+from shiftprune.proxies.views import VIEWS, Rows, View, ViewRecipe, sample_rows, spread_positions
+from shiftprune.proxies.views.importance import FITTED_ROWS, importance_weights
+from shiftprune.proxies.views.rows import count_rows
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.runtime.memory import memory_budget, require_memory
+from shiftprune.runtime.progress import progress
+
+if TYPE_CHECKING:
+    from shiftprune.data import Task
+    from shiftprune.pool import Pool
+
+# The most rows of any view in a search.
+MOST_ROWS = 100_000
+_FEWEST_ROWS_AFTER_CUT = 1000
+_VIEW_SHARE_OF_BUDGET, _CACHE_SHARE_OF_BUDGET = 0.25, 0.4
+_LOW_EFFECTIVE_SHARE = 0.05
+
+logger = logging.getLogger(__name__)
+
+
+class Evidence(ABC):
+    """A function of the pool and the task alone: no seed of the caller's enters it."""
+
+    n_members: int
+
+    @staticmethod
+    def of(pool: Pool, task: Task) -> Evidence:
+        """Evidence that is computed on demand, and shared between calls for as long as `pool` lives."""
+        check_same_training(pool, task)
+        return _PoolEvidence(pool, task.without_tests())
+
+    @staticmethod
+    def from_predictions(
+        probabilities: ArrayLike,
+        labels: ArrayLike,
+        ood_probabilities: ArrayLike | None = None,
+        ood_labels: ArrayLike | None = None,
+    ) -> Evidence:
+        """Stored probabilities shaped (rows, members), which become the `validation` view."""
+        views = {"validation": stored_view(probabilities, labels)}
+        if ood_probabilities is not None or ood_labels is not None:
+            views["ood_validation"] = stored_view(ood_probabilities, ood_labels, like=views["validation"])
+        return _StoredEvidence(views)
+
+    @property
+    @abstractmethod
+    def digest(self) -> str: ...
+
+    @abstractmethod
+    def lack(self, part: ViewRecipe | Slice) -> str | None:
+        """What is missing for this view or slice, with the remedy."""
+
+    def view(self, name: str, most_rows: int | None = None) -> View:
+        """The view `name`, on a fixed sample of its rows if it has more than `most_rows`."""
+        recipe = VIEWS[name]
+        if lack := self.lack(recipe):
+            raise InputError(f"The view {name} needs {lack}.")
+        return self._view(recipe, most_rows)
+
+    @abstractmethod
+    def assignments(
+        self, source: str, slices: Sequence[Slice | None], most_rows: int | None = None
+    ) -> list[np.ndarray | None]:
+        """Each row's group in each slice, cut from the plain view `source`. `None` stays `None`."""
+
+    @abstractmethod
+    def _view(self, recipe: ViewRecipe, most_rows: int | None) -> View: ...
+
+
+@dataclass
+class _Cache:
+    """What is kept for one pool. It must not refer to the pool, or the pool would never be freed."""
+
+    views: dict[tuple[str, str, int], View] = field(default_factory=dict)
+    row_values: dict[tuple[str, str, int, Any], np.ndarray] = field(default_factory=dict)
+
+    def make_room(self, n_bytes: int) -> None:
+        limit = _CACHE_SHARE_OF_BUDGET * memory_budget() - n_bytes
+        while self.views and sum(view.predictions.nbytes for view in self.views.values()) > limit:
+            del self.views[next(iter(self.views))]
+
+
+_caches: dict[int, _Cache] = {}
+
+
+class _PoolEvidence(Evidence):
+    def __init__(self, pool: Pool, task: Task) -> None:
+        self._pool, self._task, self.n_members = pool, task, len(pool)
+        if id(pool) not in _caches:
+            _caches[id(pool)] = _Cache()
+            weakref.finalize(pool, _caches.pop, id(pool))
+        self._cache = _caches[id(pool)]
+        self._geometry = functools.cache(lambda: Geometry(task))
+
+    @property
+    def digest(self) -> str:
+        return f"{self._pool.digest}-{self._task.digest}"
+
+    def lack(self, part: ViewRecipe | Slice) -> str | None:
+        if isinstance(part, ViewRecipe) and part.source == "oob" and not self._pool.knows_bags:
+            return "to know the rows on which each member was fitted, and this pool does not. Use the validation view"
+        return part.lack(self._task)
+
+    def assignments(
+        self, source: str, slices: Sequence[Slice | None], most_rows: int | None = None
+    ) -> list[np.ndarray | None]:
+        n_rows = self._n_rows(source, most_rows)
+        material = Material(
+            self._plain_view(source, n_rows), lambda: self._rows(source, n_rows), self._geometry
+        )
+        return [
+            self._per_row(source, n_rows, cut, functools.partial(_assign, cut, material)) if cut else None
+            for cut in slices
+        ]
+
+    def _view(self, recipe: ViewRecipe, most_rows: int | None) -> View:
+        source, n_rows = recipe.source, self._n_rows(recipe.source, most_rows)
+        view = self._plain_view(source, n_rows)
+        if recipe.weighted:
+            return replace(
+                view, weights=self._per_row(source, n_rows, recipe, lambda: self._weigh(view, source))
+            )
+        if recipe.perturb:
+            rows, rng = self._rows(source, n_rows), np.random.default_rng(zlib.crc32(recipe.name.encode()))
+            self._cache.make_room(view.predictions.nbytes)
+            predictions = rows.predict(self._pool, recipe.perturb(rows.frame.copy(), self._task, rng))
+            return replace(view, predictions=predictions, unperturbed=view.predictions)
+        return view
+
+    def _n_rows(self, source: str, most_rows: int | None) -> int:
+        wanted = min(count_rows(self._task, source), most_rows or MOST_ROWS)
+        fewest = min(wanted, _FEWEST_ROWS_AFTER_CUT)
+        purpose = f"Scoring {self.n_members:,} members on {fewest:,} rows"
+        require_memory(fewest * self.n_members / _VIEW_SHARE_OF_BUDGET, purpose, "lower --pool-size")
+        return min(wanted, int(_VIEW_SHARE_OF_BUDGET * memory_budget() / self.n_members))
+
+    def _rows(self, source: str, n_rows: int) -> Rows:
+        return sample_rows(self._task, source, n_rows)
+
+    def _plain_view(self, source: str, n_rows: int) -> View:
+        key = (self._task.digest, source, n_rows)
+        view = self._cache.views.pop(key, None)
+        if view is None:
+            if n_rows < (n_available := count_rows(self._task, source)):
+                logger.info(f"The {source} view is a sample of {n_rows:,} of its {n_available:,} rows.")
+            self._cache.make_room(n_rows * self.n_members)
+            rows = self._rows(source, n_rows)
+            with progress(f"Predicting the {source} rows"):
+                predictions = rows.predict(self._pool, rows.frame)
+            view = View(predictions, rows.labels, float(self._task.splits["train"].labels.mean()))
+        # Put back last, so that the view used longest ago is the first to go.
+        self._cache.views[key] = view
+        return view
+
+    def _per_row(
+        self, source: str, n_rows: int, part: object, compute: Callable[[], np.ndarray]
+    ) -> np.ndarray:
+        key = (self._task.digest, source, n_rows, part)
+        if key not in self._cache.row_values:
+            self._cache.row_values[key] = compute()
+        return self._cache.row_values[key]
+
+    def _weigh(self, view: View, source: str) -> np.ndarray:
+        frames = (self._rows(source, view.n_rows).frame, self._rows("target", FITTED_ROWS).frame)
+        weights = importance_weights(*map(self._geometry().points, frames))
+        effective = replace(view, weights=weights).effective_rows
+        notice = f"Weighted toward the target, the {view.n_rows:,} {source} rows have an effective sample size of {effective:,.0f}."
+        logger.info(notice)
+        if effective < _LOW_EFFECTIVE_SHARE * view.n_rows:
+            remedy = "The populations barely overlap, so an unweighted proxy is safer."
+            warnings.warn(f"{notice} {remedy}", ShiftPruneWarning, stacklevel=2)
+        return weights
+
+
+class _StoredEvidence(Evidence):
+    def __init__(self, views: dict[str, View]) -> None:
+        self._views, self.n_members = views, len(views["validation"].predictions)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return digest_views(self._views.values())
+
+    def lack(self, part: ViewRecipe | Slice) -> str | None:
+        if part.name in self._views if isinstance(part, ViewRecipe) else part.needs == "labels":
+            return None
+        return (
+            "more than stored predictions. Use a proxy such as validation/brier, or give a pool and its task"
+        )
+
+    def assignments(
+        self, source: str, slices: Sequence[Slice | None], most_rows: int | None = None
+    ) -> list[np.ndarray | None]:
+        return [_assign(cut, Material(self.view(source, most_rows))) if cut else None for cut in slices]
+
+    def _view(self, recipe: ViewRecipe, most_rows: int | None) -> View:
+        view = self._views[recipe.name]
+        if most_rows is None or view.n_rows <= most_rows:
+            return view
+        return view.take(spread_positions(view.n_rows, most_rows))
+
+
+def _assign(cut: Slice, material: Material) -> np.ndarray:
+    # Loaded first, because a limit reaches only the thread pools that exist when it is set.
+    import sklearn.cluster  # noqa: F401
+
+    with threadpool_limits(1):
+        return cut.assign(material)

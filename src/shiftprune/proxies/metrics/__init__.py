@@ -1,0 +1,15 @@
+"""What is measured. Importing a module below adds its metrics to `METRICS`."""
+
+from shiftprune.proxies.metrics import accuracy, hard_examples  # noqa: F401
+from shiftprune.proxies.metrics.custom import metric_from_function, register_metric
+from shiftprune.proxies.metrics.metric import METRICS, Direction, Metric, check_direction, opposite
+
+__all__ = [
+    "METRICS",
+    "Direction",
+    "Metric",
+    "check_direction",
+    "metric_from_function",
+    "opposite",
+    "register_metric",
+]

@@ -1,0 +1,93 @@
+"""A proxy: what a search optimises in place of the performance that it cannot see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, get_args
+
+import numpy as np
+
+from shiftprune.proxies.evidence import Evidence
+from shiftprune.proxies.metrics import Direction, check_direction, metric_from_function
+from shiftprune.proxies.names import PREFIXES, parse_name, write_sum
+from shiftprune.proxies.scorer import Scorer
+from shiftprune.proxies.term import Term
+from shiftprune.proxies.views import VIEWS, Sees
+from shiftprune.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from shiftprune.data import Task
+
+DEFAULT_PROXY = "oob/calibrated_brier"
+
+
+@dataclass(frozen=True, repr=False)
+class Proxy:
+    """One term, or with `weights` a sum of standardised terms. It holds no data until it is bound."""
+
+    terms: tuple[Term, ...]
+    weights: tuple[float, ...] | None = None
+    chosen_direction: Direction | None = None
+
+    @property
+    def natural_direction(self) -> Direction:
+        return "maximize" if self.weights else self.terms[0].direction
+
+    @property
+    def direction(self) -> Direction:
+        return self.chosen_direction or self.natural_direction
+
+    @property
+    def name(self) -> str:
+        """The full spelling, which `as_proxy` reads back. It shows the direction only if that is unnatural."""
+        names = [term.name for term in self.terms]
+        prefix = "" if self.direction == self.natural_direction else PREFIXES[self.direction]
+        return prefix + (write_sum(names, self.weights) if self.weights else names[0])
+
+    @property
+    def sees(self) -> Sees:
+        return max((term.view.sees for term in self.terms), key=get_args(Sees).index)
+
+    def check(self, task: Task) -> None:
+        """Refuse a task that lacks what this proxy needs, before any pool is grown."""
+        for term in self.terms:
+            if lack := term.view.lack(task) or (term.slice and term.slice.lack(task)):
+                raise InputError(f"The proxy {term.name} needs {lack}.")
+
+    def bind(self, evidence: Evidence, size: int) -> Scorer:
+        """Prepare to score ensembles. A sum's terms are standardised over random ensembles of `size`."""
+        for term in self.terms:
+            if lack := evidence.lack(term.view) or (term.slice and evidence.lack(term.slice)):
+                raise InputError(f"The proxy {term.name} needs {lack}.")
+        return Scorer(evidence, self.terms, self.weights, self.direction, size)
+
+    def __repr__(self) -> str:
+        return f"Proxy({self.name!r})"
+
+
+def as_proxy(
+    proxy: str | Proxy | Callable[[np.ndarray, np.ndarray], Any], direction: Direction | None = None
+) -> Proxy:
+    """Read a name, or wrap `function(labels, probabilities)` as a score on the validation rows.
+
+    A function is maximised unless `direction` says otherwise.
+    """
+    if isinstance(proxy, str):
+        proxy = Proxy(*parse_name(proxy))
+    elif not isinstance(proxy, Proxy):
+        if not callable(proxy):
+            raise InputError(
+                f"A proxy is a name or a function of labels and probabilities, not {proxy!r:.80}."
+            )
+        # The brackets keep a function called `auc` from passing for the built-in metric.
+        name = f"{getattr(proxy, '__name__', type(proxy).__name__)}()"
+        proxy = Proxy((Term(VIEWS["validation"], metric_from_function(name, proxy, "maximize")),))
+    if direction is None:
+        return proxy
+    check_direction(direction)
+    if proxy.chosen_direction not in (None, direction):
+        raise InputError(
+            f"The proxy {proxy.name} is set to {proxy.direction}, but direction is {direction!r}. Give only one."
+        )
+    return replace(proxy, chosen_direction=direction)

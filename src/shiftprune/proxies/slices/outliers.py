@@ -1,0 +1,66 @@
+"""Ways to pick the unusual rows."""
+
+import math
+import warnings
+
+import numpy as np
+
+from shiftprune.proxies.slices.slice import SLICES, Material, Slice
+
+OUTLIER_SHARE = 0.1
+_LOF_NEIGHBOURS = 20
+
+
+def isolation_forest(material: Material) -> np.ndarray:
+    from sklearn.ensemble import IsolationForest
+
+    forest = IsolationForest(random_state=0).fit(material.geometry.reference)
+    return _highest(-forest.score_samples(material.points))
+
+
+def local_outlier_factor(material: Material) -> np.ndarray:
+    from sklearn.neighbors import LocalOutlierFactor
+
+    # Repeated rows, common in one-hot data, would have an infinite density.
+    distinct = np.unique(material.geometry.reference, axis=0)
+    if len(distinct) < 2:
+        return np.zeros(material.view.n_rows, bool)
+    model = LocalOutlierFactor(min(_LOF_NEIGHBOURS, len(distinct) - 1), novelty=True).fit(distinct)
+    return _highest(-model.score_samples(material.points))
+
+
+def far_from_boundary(material: Material) -> np.ndarray:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    geometry = material.geometry
+    if np.ptp(geometry.reference_labels) == 0:
+        return np.zeros(material.view.n_rows, bool)
+    with warnings.catch_warnings():
+        # A rough boundary orders the rows well enough.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model = LogisticRegression().fit(geometry.reference, geometry.reference_labels)
+    return _highest(np.abs(model.decision_function(material.points)))
+
+
+def importance_sample(material: Material) -> np.ndarray:
+    """Draw rows without replacement, in proportion to the whole pool's absolute error on them."""
+    view = material.view
+    errors = np.abs(view.labels - view.pool_probability)
+    return _highest(errors / np.random.default_rng(0).exponential(size=view.n_rows))
+
+
+def _highest(scores: np.ndarray) -> np.ndarray:
+    chosen = np.zeros(len(scores), bool)
+    chosen[np.argsort(-scores, kind="stable")[: math.ceil(OUTLIER_SHARE * len(scores))]] = True
+    return chosen
+
+
+SLICES.add(
+    Slice("iforest", isolation_forest, "the isolation forest's outliers", is_subset=True),
+    Slice("lof", local_outlier_factor, "the outliers by local outlier factor", is_subset=True),
+    Slice("boundary", far_from_boundary, "the rows farthest from a logistic boundary", is_subset=True),
+    Slice(
+        "importance", importance_sample, "a sample drawn by the pool's error", is_subset=True, needs="labels"
+    ),
+)

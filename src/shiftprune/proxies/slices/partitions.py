@@ -1,0 +1,88 @@
+"""Ways to divide rows into environments."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from shiftprune.proxies.engine.groups import FEWEST_ROWS
+from shiftprune.proxies.slices.decorr import decorr_environments
+from shiftprune.proxies.slices.slice import SLICES, Material, Slice
+
+_DBSCAN_DIMENSIONS = 5
+_DBSCAN_CORE_SHARES = (0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
+_DBSCAN_MOST_CLUSTERS = 8
+_MOST_NUMERIC_DOMAINS, _DOMAIN_BINS = 25, 5
+
+
+def kmeans(n_clusters: int) -> Slice:
+    def cut(material: Material) -> np.ndarray:
+        from sklearn.cluster import KMeans
+        from sklearn.exceptions import ConvergenceWarning
+
+        reference = material.geometry.reference
+        with warnings.catch_warnings():
+            # Fewer distinct rows than clusters give fewer groups, which is what is wanted.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model = KMeans(min(n_clusters, len(reference)), n_init=1, random_state=0).fit(reference)
+        return model.predict(material.points)
+
+    return Slice(f"kmeans{n_clusters}", cut, f"{n_clusters} k-means clusters")
+
+
+def dbscan(material: Material) -> np.ndarray:
+    """Each row joins the nearest dense cluster, so none is lost as noise.
+
+    One-hot rows are all about equally far apart, and no fixed radius suits them. So clusters are sought among
+    the leading principal components, at the radius that divides the rows most evenly.
+    """
+    from scipy.stats import entropy
+    from sklearn.cluster import DBSCAN
+    from sklearn.neighbors import KDTree
+
+    reference = material.geometry.reference.astype(np.float64)
+    axes = np.linalg.eigh(reference.T @ reference)[1][:, -_DBSCAN_DIMENSIONS:]
+    reference = reference @ axes
+    n_neighbours = min(FEWEST_ROWS, len(reference))
+    reaches = KDTree(reference).query(reference, n_neighbours)[0][:, -1]
+
+    def nearest_cluster(clusters: np.ndarray, points: np.ndarray) -> np.ndarray:
+        largest = np.argsort(-np.bincount(clusters[clusters >= 0]), kind="stable")[:_DBSCAN_MOST_CLUSTERS]
+        kept = np.isin(clusters, largest)
+        return clusters[kept][KDTree(reference[kept]).query(points)[1][:, 0]]
+
+    radii = np.unique(np.quantile(reaches, _DBSCAN_CORE_SHARES)) + 1e-6
+    candidates = [DBSCAN(radius, min_samples=n_neighbours).fit_predict(reference) for radius in radii]
+    best = max(candidates, key=lambda clusters: entropy(np.bincount(nearest_cluster(clusters, reference))))
+    return nearest_cluster(best, material.points @ axes.astype(np.float32))
+
+
+def decorr(n_environments: int) -> Slice:
+    def cut(material: Material) -> np.ndarray:
+        return decorr_environments(material.points, n_environments)
+
+    return Slice(f"decorr{n_environments}", cut, f"{n_environments} Decorr environments")
+
+
+def eiil(material: Material) -> np.ndarray:
+    """Split by the sign of (p - label) * logit(p), with the whole pool as the reference model."""
+    probability = material.view.pool_probability
+    return (probability - material.view.labels) * (probability - 0.5) > 0
+
+
+def domains(material: Material) -> np.ndarray:
+    if material.rows.domains is None:
+        return np.full(material.view.n_rows, -1)
+    column = pd.Series(material.rows.domains).infer_objects()
+    if column.dtype.kind in "iufM" and column.nunique() > _MOST_NUMERIC_DOMAINS:
+        column = pd.qcut(column, _DOMAIN_BINS, labels=False, duplicates="drop")
+    return pd.factorize(column)[0]
+
+
+SLICES.add_family("kmeans", kmeans, range(2, 101), listed=(5, 10))
+SLICES.add(Slice("dbscan", dbscan, "the DBSCAN clusters"))
+SLICES.add_family("decorr", decorr, range(2, 21), listed=(3,))
+SLICES.add(
+    Slice("eiil", eiil, "the two EIIL environments", needs="labels"),
+    Slice("domains", domains, "the task's own domains", needs="domains"),
+)

@@ -1,0 +1,76 @@
+"""The raw rows behind a view, and the pool's predictions on them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from shiftprune.data import Split, Task
+    from shiftprune.pool import Pool
+
+_BYTES_PER_PREDICTION_CALL = 2**28
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    frame: pd.DataFrame
+    labels: np.ndarray
+    domains: np.ndarray | None
+    # The leading rows are these rows of `train`, and are to be predicted out of bag.
+    bag_positions: np.ndarray
+
+    def predict(self, pool: Pool, frame: pd.DataFrame) -> np.ndarray:
+        """Predict `frame`, which is these rows or a perturbed copy, as uint8 (members, rows)."""
+        n_bagged = len(self.bag_positions)
+        if not n_bagged:
+            return pool.predict(frame)
+        # Filled in pieces, because joining two finished halves would double the peak of memory.
+        predictions = np.empty((len(pool), len(frame)), np.uint8)
+        step = max(1, _BYTES_PER_PREDICTION_CALL // len(pool))
+        for start in range(0, n_bagged, step):
+            piece = slice(start, min(start + step, n_bagged))
+            predictions[:, piece] = pool.predict_out_of_bag(frame.iloc[piece], self.bag_positions[piece])
+        for start in range(n_bagged, len(frame), step):
+            predictions[:, start : start + step] = pool.predict(frame.iloc[start : start + step])
+        return predictions
+
+
+def count_rows(task: Task, source: str) -> int:
+    if source == "target":
+        return 0 if task.unlabelled is None else len(task.unlabelled)
+    return sum(len(split.labels) for split in _splits(task, source))
+
+
+def sample_rows(task: Task, source: str, most: int) -> Rows:
+    """At most `most` rows of a split, of `oob` or of `target`, in their order."""
+    chosen = spread_positions(count_rows(task, source), most)
+    if source == "target":
+        assert task.unlabelled is not None
+        frame = task.unlabelled.iloc[chosen].reset_index(drop=True)
+        return Rows(frame, np.zeros(len(frame), np.uint8), None, chosen[:0])
+    splits = _splits(task, source)
+    n_first = len(splits[0].labels)
+    picks = list(zip(splits, (chosen[chosen < n_first], chosen[chosen >= n_first] - n_first), strict=False))
+    domains = [split.domains[rows] for split, rows in picks if split.domains is not None]
+    return Rows(
+        frame=pd.concat([split.frame.iloc[rows] for split, rows in picks], ignore_index=True),
+        labels=np.concatenate([split.labels[rows] for split, rows in picks]).astype(np.uint8),
+        domains=np.concatenate(domains) if len(domains) == len(picks) else None,
+        bag_positions=picks[0][1] if source == "oob" else chosen[:0],
+    )
+
+
+def spread_positions(n_rows: int, most: int) -> np.ndarray:
+    """A fixed random choice of at most `most` positions, ascending. A larger choice contains a smaller."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).permutation(n_rows)[:most])
+
+
+def _splits(task: Task, source: str) -> list[Split]:
+    names = ("train", "validation") if source == "oob" else (source,)
+    return [task.splits[name] for name in names if name in task.splits]
