@@ -115,6 +115,7 @@ FORMS = {
     "title": _lines(lambda lines: ["Visits, all hospitals", "Exported 2024-05-01", "", *lines]),
     "padded_title": _lines(lambda lines: ["Visits" + "," * lines[0].count(","), *lines]),
     "footer": _lines(lambda lines: [*lines, "", "Source: the ward system"]),
+    "totals": _lines(lambda lines: [*lines, "Total,1234" + "," * (lines[0].count(",") - 1)]),
     "empty_rows": _lines(lambda lines: ["", *lines[:3], "", "," * lines[0].count(","), "  ", *lines[3:], ""]),
     "trailing_separators": _lines(lambda lines: [lines[0], *(f"{line}," for line in lines[1:])]),
     "repeated_header": _lines(lambda lines: [*lines[:5], lines[0], *lines[5:]]),

@@ -29,6 +29,7 @@ def saved(tmp_path):
         (["1,234.5", "2,000", "12,34,567"], [1234.5, 2000, 1234567]),
         (["1 234,5", "1\N{NO-BREAK SPACE}234 567"], [1234.5, 1234567]),
         (["$1,200.50", "($3.00)", "-$4", "5-"], [1200.5, -3, -4, -5]),
+        (["\uff16\uff10", "\N{ZERO WIDTH SPACE}7"], [60, 7]),
         (["12%", "7.5 %"], [0.12, 0.075]),
         (["\N{MINUS SIGN}3", "+4", "1E+3", ".5"], [-3, 4, 1000, 0.5]),
         (["1", "?", "NA", "None", "-", "#DIV/0!"], [1] + [np.nan] * 5),
@@ -51,6 +52,15 @@ def test_cells_are_read_as_they_were_meant(cells, expected, saved):
 )  # fmt: skip
 def test_date_spellings(cell, saved):
     assert read_table(saved(f"k\tx\na\t{cell}\n"))["x"].tolist() == [pd.Timestamp("2024-01-31")]
+
+
+def test_commas_in_titles_and_numbers_do_not_hide_the_separator(saved):
+    table = read_table(saved("Visits, all\nBerlin, 2024\na;b\n1,5;x\n2,5;y\n"))
+    assert table.to_dict("list") == {"a": [1.5, 2.5], "b": ["x", "y"]}
+
+
+def test_total_can_be_a_real_level(saved):
+    assert len(read_table(saved("graft,age,cost\nPartial,1,2\nTotal,3,4\nPartial,5,6\nTotal,7,\n"))) == 4
 
 
 def test_other_columns_settle_the_decimal_mark(saved):

@@ -108,7 +108,8 @@ def test_a_group_never_spans_splits():
 
 
 @pytest.mark.parametrize(
-    "classes", [("No", "Yes"), ("false", "TRUE"), (False, True), (1, 2), (-1, 1), ("Not fraud", "Fraud")]
+    "classes",
+    [("No", "Yes"), ("false", "TRUE"), (False, True), (1, 2), ("1", "2"), (-1, 1), ("Not fraud", "Fraud")],
 )
 def test_labels_come_back_as_written(classes):
     frame = visits()
@@ -148,6 +149,7 @@ def test_empty_and_constant_columns_are_dropped_with_a_note():
     ("cells", "message"),
     [
         (lambda frame: [f"P{row}" for row in frame.index], "Dropped column 'x'.*identifier"),
+        (lambda frame: frame["ward"].mask(frame.index < 9, "renal."), "both 'renal' and 'renal.'"),
         (lambda frame: frame.index + 1000, "'x' looks like an identifier"),
         (lambda frame: frame["readmitted"].str[0], "'x' gives away the label"),
         (lambda frame: frame["cost"].where(frame["readmitted"] == "Yes"), "'x' gives away the label"),

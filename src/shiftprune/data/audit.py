@@ -12,7 +12,7 @@ from shiftprune.data.table import Notes
 from shiftprune.runtime.errors import InputError
 
 _FEWEST_ROWS_TO_JUDGE = 50
-_ROWS_JUDGED = 20_000
+_ROWS_JUDGED = 10_000
 _UNIQUE_SHARE = 0.95
 _GIVEAWAY_AUC = 0.99
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|nbr|no|uid|index))$|[a-z]I[dD]$")
@@ -56,6 +56,7 @@ def warn_of_suspects(train: pd.DataFrame, labels: np.ndarray, encoder: Encoder, 
                 "as --group if rows that share a value belong together."
             )
         if column.kind == "category":
+            _warn_of_near_twins(column.name, cells, notes)
             separation = _auc_of_rates(column.slots(cells), labels)
         else:
             ranks = pd.Series(column.numbers(cells)).rank(pct=True)
@@ -66,6 +67,15 @@ def warn_of_suspects(train: pd.DataFrame, labels: np.ndarray, encoder: Encoder, 
                 f"Column {column.name!r} gives away the label: alone it has an AUC of {separation:.3f}. "
                 "If it is not known at prediction time, leave it out with --drop."
             )
+
+
+def _warn_of_near_twins(name: str, cells: pd.Series, notes: Notes) -> None:
+    keys = set(levels_of(cells)[1]) - {""}
+    if twins := sorted(key for key in keys if key[-1] in ".,;" and key[:-1] in keys):
+        notes.warn(
+            f"Column {name!r} has both {twins[0][:-1]!r} and {twins[0]!r}, which count as different levels. "
+            "If they mean the same, spell them alike."
+        )
 
 
 def _is_identifier(cells: pd.Series) -> bool:

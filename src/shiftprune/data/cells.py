@@ -20,11 +20,16 @@ NOT_A_VALUE = frozenset(
     | {"none", "unknown", "missing", "n.a.", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
     | {"#value!", "#div/0!", "#num!", "#ref!", "#null!"}
 )
+# Full-width letters and digits become ordinary ones; byte-order marks and zero-width spaces go.
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0xFEFF: None, 0x200B: None}
 
 
 def tidy(text: object) -> str:
     """Drop outer spaces and the invisible differences between equal texts."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).replace("\ufeff", "").split())
+    text = str(text)
+    return " ".join(
+        (text if text.isascii() else unicodedata.normalize("NFC", text).translate(_PLAIN)).split()
+    )
 
 
 def key_of(text: object) -> str:

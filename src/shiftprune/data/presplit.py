@@ -12,7 +12,7 @@ from shiftprune.data.column import kind_of
 from shiftprune.data.encoder import Encoder
 from shiftprune.data.labels import as_label
 from shiftprune.data.splitting import SPLITS
-from shiftprune.data.table import Table
+from shiftprune.data.table import Table, column_names
 from shiftprune.data.task import Split, Task
 from shiftprune.runtime.errors import InputError, unknown
 
@@ -32,16 +32,13 @@ def adopt_splits(
     if "train" not in pairs:
         raise InputError("The splits must include 'train'.")
     train = _as_frame(pairs["train"][0], "train")
-    table = Table()
-    if parse_text:
-        table = Table.infer(
-            (at, cells) for at, (_, cells) in enumerate(train.items()) if cells.dtype.kind == "O"
-        )
-    names = {at: train.columns[int(at)] for at in table.columns}
-    for at, cells in table.columns.items():
+    texts = [name for name, dtype in train.dtypes.items() if parse_text and dtype.kind == "O"]
+    table = Table.infer((name, train[name]) for name in texts)
+    given_names = dict(zip(column_names(texts), texts, strict=True))
+    for tidy_name, cells in table.columns.items():
         if kind_of(cells) != "category":
-            train[names[at]] = cells
-    encoder = Encoder.fit(train, {names[at]: spelling for at, spelling in table.spellings.items()})
+            train[given_names[tidy_name]] = cells
+    encoder = Encoder.fit(train, {given_names[name]: spelling for name, spelling in table.spellings.items()})
     negative, positive = _two_classes(pairs["train"][1] if classes is None else classes, sort=classes is None)
 
     def conformed(rows: Any, split_name: str) -> pd.DataFrame:

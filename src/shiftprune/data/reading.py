@@ -1,5 +1,6 @@
 """Reading a table file: whole, inferring its types, or in batches typed as at training."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from os import PathLike
@@ -44,6 +45,8 @@ def read_batches(path: str | PathLike[str], encoder: Encoder) -> Iterator[pd.Dat
     """Stream the encoder's columns of a file of any size, typed as they were at training."""
     with open_table_file(Path(path).expanduser()) as file:
         yield from _Stream(file, encoder.columns, str(path))
+    for note in file.notes:
+        logging.getLogger(__name__).info(note)
 
 
 def read_like(rows: Rows, needed: Sequence[Column], optional: Sequence[Column], source: str) -> pd.DataFrame:

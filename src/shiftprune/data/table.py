@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from shiftprune.data import limits
-from shiftprune.data.cells import NOT_A_VALUE, distinct, listed, text_of, tidy
+from shiftprune.data.cells import NOT_A_VALUE, distinct, key_of, listed, text_of, tidy
 from shiftprune.data.column import kind_of
 from shiftprune.data.dates import from_days, read_dates
 from shiftprune.data.numerals import COMMA, POINT, has_codes, read_numbers
@@ -72,11 +72,16 @@ class Table:
         return table
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame) -> Self:
+    def of_frame(cls, frame: pd.DataFrame, target: str | None = None) -> Self:
+        """The `target` column keeps its cells as they are, so that the label "1" does not come back as 1."""
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
         limits.check_shape("The table", *frame.shape)
-        return cls.infer(frame.items())
+        table = cls.infer(frame.items())
+        for name, (_, cells) in zip(column_names(frame.columns), frame.items(), strict=True):
+            if target is not None and key_of(name) == key_of(target):
+                table.columns[name] = cells.reset_index(drop=True).rename(name)
+        return table
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

@@ -102,7 +102,7 @@ class Task:
         from shiftprune.data.table import Table
 
         return assemble(
-            Table.of_frame(frame),
+            Table.of_frame(frame, target),
             target=target,
             domain=domain,
             ood=ood,

@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -44,7 +43,7 @@ class DelimitedFile:
             raise InputError(f"{path} is empty. It needs a header and one row for each example.")
         if _OTHER_FORMAT.match(start):
             raise InputError(f"{path} holds HTML, XML, JSON or PDF. Save the table as CSV, Parquet or Excel.")
-        self._separator = max(_SEPARATORS, key=lambda separator: _regularity(_first_rows(start, separator)))
+        self._separator = max(_SEPARATORS, key=lambda separator: _longest_run(_first_rows(start, separator)))
         numbered = _first_rows(start, self._separator)
         if not numbered:
             raise InputError(
@@ -114,13 +113,13 @@ class DelimitedFile:
 
     def _without_footer(self, text: str) -> str:
         lines = text.rsplit("\n", ROWS_SEARCHED)
-        rows = [line.split(self._separator) for line in lines[1:]]
+        rows = [line.replace('"', "").split(self._separator) for line in lines[1:]]
         kept = "\n".join(lines[: len(lines) - n_footer_rows(rows)])
         # What looked like a footer may be the end of a quoted text.
         if text.count('"', len(kept)) % 2:
             return text
         footer = tidy(text[len(kept) :].replace(self._separator, " "))
-        note = f"Ignored the remark at the end of {self._path.name}: {footer[:60]!r}."
+        note = f"Ignored the total or remark at the end of {self._path.name}: {footer[:60]!r}."
         if footer and note not in self.notes:
             self.notes.append(note)
         return kept + "\n"
@@ -150,12 +149,12 @@ class DelimitedFile:
             for row in filter(n_filled, reader):
                 if len(row) < named or n_filled(row[width:]):
                     cause = "The file may be cut off" if len(row) < named else "A text may lack its quotes"
-                    raise csv.Error(f"has {len(row)} cells where the header has {width}. {cause}")
+                    raise csv.Error(f"it has {len(row)} cells where the header has {width}. {cause}")
                 yield row[:width] + [""] * (width - len(row))
         except csv.Error as error:
             line = first_line + reader.line_num - 1
             raise InputError(
-                f"Line {line:,} of {self._path}: it {error}. Mend that line or save the file again."
+                f"Line {line:,} of {self._path}: {error}. Mend that line or save the file again."
             ) from None
 
     def _data_rows(self, table: pa.Table) -> pa.Table:
@@ -185,12 +184,10 @@ def _first_rows(start: str, separator: str) -> list[tuple[int, list[str]]]:
     return rows
 
 
-def _regularity(rows: list[tuple[int, list[str]]]) -> tuple[int, bool]:
-    """How many rows are cut into the same number of cells, and whether that number is large."""
-    widths = Counter(len(row) for _, row in rows if len(row) > 1)
-    width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-    # A separator that only cuts lists inside one column misses the header, and so loses by a row.
-    return (count + widths[width - 1] + widths[width + 1], width > 2)
+def _longest_run(rows: list[tuple[int, list[str]]]) -> int:
+    """The most rows in a row that a separator cuts. A decimal comma misses the header, so loses by one."""
+    runs = itertools.groupby(len(row) > 1 for _, row in rows if n_filled(row))
+    return max((len(list(run)) for is_cut, run in runs if is_cut), default=0)
 
 
 def _coded(cells: pa.ChunkedArray) -> pa.Array:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 Row = Sequence[object]
 
 ROWS_SEARCHED = 200
+_TOTALS = {"total", "totals", "grand total", "sum"}
 _STARTS_AS_NUMBER = re.compile(r"\s*[+-]?[.,]?\d")
 
 
@@ -35,11 +36,17 @@ def header_position(rows: Sequence[Row]) -> int:
 
 
 def n_footer_rows(rows: Sequence[Row]) -> int:
-    """How many of the last rows are remarks: each one cell of words, below an empty row."""
+    """How many of the last rows are not data: remarks below an empty row, and a row of totals."""
     footer = 0
     for count, row in enumerate(reversed(rows), start=1):
         filled = n_filled(row)
         if filled > 1 or (filled and len(str(row[0]).split()) < 2):
             break
         footer = footer if filled else count
-    return footer
+    return footer + _ends_in_totals(rows[: len(rows) - footer])
+
+
+def _ends_in_totals(rows: Sequence[Row]) -> bool:
+    # "Total" may be a real level, but then it comes in full rows, or more than once.
+    labelled = [bool(row) and str(row[0]).strip(" :").casefold() in _TOTALS for row in rows]
+    return len(rows) > 2 and labelled[-1] and sum(labelled) == 1 and n_filled(rows[-1]) < n_filled(rows[-2])

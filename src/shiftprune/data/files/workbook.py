@@ -30,7 +30,7 @@ class Workbook:
             row for row in rows[header + 1 : len(rows) - footer] if n_filled(row) and row != rows[header]
         ]
         if n_remarks := sum(bool(n_filled(row)) for row in rows[:header] + rows[len(rows) - footer :]):
-            self.notes.append(f"Ignored {n_remarks} rows of titles or remarks in {path.name}.")
+            self.notes.append(f"Ignored {n_remarks} rows of titles, totals or remarks in {path.name}.")
 
     def batches(self, positions: Sequence[int], as_numbers: Sequence[bool]) -> Iterator[list[pd.Series]]:
         if self._rows:
