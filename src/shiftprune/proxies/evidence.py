@@ -120,7 +120,7 @@ class _PoolEvidence(Evidence):
 
     def lack(self, part: ViewRecipe | Slice) -> str | None:
         if isinstance(part, ViewRecipe) and part.source == "oob" and not self._pool.knows_bags:
-            return "to know the rows on which each member was fitted, and this pool does not. Use the validation view"
+            return "each member's fitted rows, which this pool does not know. Use the validation view"
         return part.lack(self._task)
 
     def assignments(
@@ -169,7 +169,8 @@ class _PoolEvidence(Evidence):
             rows = self._rows(source, n_rows)
             with progress(f"Predicting the {source} rows"):
                 predictions = rows.predict(self._pool, rows.frame)
-            view = View(predictions, rows.labels, float(self._task.splits["train"].labels.mean()))
+            positive_share = float(self._task.splits["train"].labels.mean())
+            view = View(predictions, rows.labels, positive_share, self._pool.scale)
         # Put back last, so that the view used longest ago is the first to go.
         self._cache.views[key] = view
         return view
@@ -186,7 +187,9 @@ class _PoolEvidence(Evidence):
         frames = (self._rows(source, view.n_rows).frame, self._rows("target", FITTED_ROWS).frame)
         weights = importance_weights(*map(self._geometry().points, frames))
         effective = replace(view, weights=weights).effective_rows
-        notice = f"Weighted toward the target, the {view.n_rows:,} {source} rows have an effective sample size of {effective:,.0f}."
+        notice = (
+            f"The {view.n_rows:,} weighted {source} rows have an effective sample size of {effective:,.0f}."
+        )
         logger.info(notice)
         if effective < _LOW_EFFECTIVE_SHARE * view.n_rows:
             remedy = "The populations barely overlap, so an unweighted proxy is safer."

@@ -19,7 +19,7 @@ from shiftprune.runtime.errors import InputError
 if TYPE_CHECKING:
     from shiftprune.data import Task
 
-DEFAULT_PROXY = "oob/calibrated_brier"
+DEFAULT_PROXY = "oob/calibrated_log_loss"
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,10 +40,19 @@ class Proxy:
 
     @property
     def name(self) -> str:
-        """The full spelling, which `as_proxy` reads back. It shows the direction only if that is unnatural."""
+        """The full spelling, which `as_proxy` reads back. It shows a direction only if unnatural."""
         names = [term.name for term in self.terms]
         prefix = "" if self.direction == self.natural_direction else PREFIXES[self.direction]
         return prefix + (write_sum(names, self.weights) if self.weights else names[0])
+
+    @property
+    def explanation(self) -> str:
+        if not self.weights:
+            return f"{self.terms[0].explanation} ({self.direction})"
+        parts = "; ".join(
+            f"{w:+} x {term.explanation}" for w, term in zip(self.weights, self.terms, strict=True)
+        )
+        return f"A sum of standardised proxies ({self.direction}): {parts}"
 
     @property
     def sees(self) -> Sees:
@@ -88,6 +97,6 @@ def as_proxy(
     check_direction(direction)
     if proxy.chosen_direction not in (None, direction):
         raise InputError(
-            f"The proxy {proxy.name} is set to {proxy.direction}, but direction is {direction!r}. Give only one."
+            f"The proxy {proxy.name} is set to {proxy.direction}, but direction is {direction!r}. Drop one."
         )
     return replace(proxy, chosen_direction=direction)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,10 +21,11 @@ SMALLEST_RELATIVE_SPREAD = 1e-9
 
 @dataclass(frozen=True)
 class SquaredError:
-    """Says that a proxy is the Brier score on `view`, for which a search has closed-form steps."""
+    """Says that a proxy is a loss on `view` that is, or is close to, a square: one with closed-form steps."""
 
     view: View
     calibrated: bool
+    loss: Literal["brier", "log_loss"] = "brier"
 
 
 class Scorer:
@@ -44,10 +46,12 @@ class Scorer:
         first = terms[0]
         if weights:
             self._standardise(weights, min(size, self._n_members))
-        elif (
-            first.metric.name in ("brier", "calibrated_brier") and not first.slice and direction == "minimize"
-        ):
-            self.squared_error = SquaredError(self._panels[0][1].view, first.metric.name != "brier")
+        elif first.slice is None and direction == "minimize":
+            for loss in ("brier", "log_loss"):
+                if first.metric.name in (loss, f"calibrated_{loss}"):
+                    self.squared_error = SquaredError(
+                        self._panels[0][1].view, first.metric.name != loss, loss
+                    )
 
     def __call__(self, ensembles: ArrayLike) -> np.ndarray:
         """Score member indices shaped (n, size), giving float64 (n,) with NaN where undefined."""

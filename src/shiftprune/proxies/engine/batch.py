@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from shiftprune.pool.scales import Scale, to_probability
 from shiftprune.proxies.engine.groups import Groups
 from shiftprune.proxies.engine.ordering import counting_sort
 from shiftprune.proxies.engine.sums import CERTAIN, VOTE_SHIFT, RowSums
@@ -67,12 +68,12 @@ class Batch(Memo):
         self.stage, self.view, self.groups = stage, stage.view, stage.groups
         self.block, self.ensembles = block, everyone[block]
         self.size = everyone.shape[1]
-        self.full = self.size * CERTAIN  # the row sum that stands for a probability of 1
+        self.full = self.size * CERTAIN  # the row sum that stands for a score of 1
         self._everyone, self._population = everyone, population
 
     @property
     def sums(self) -> np.ndarray:
-        """The probability times `full`, shaped (ensembles, rows)."""
+        """The mean score times `full`, shaped (ensembles, rows)."""
         return self._row_sums("sums", self.view.predictions, 0)
 
     @property
@@ -85,16 +86,33 @@ class Batch(Memo):
         assert self.view.unperturbed is not None
         return self._row_sums("unperturbed", self.view.unperturbed, 0)
 
+    @property
+    def probabilities(self) -> np.ndarray:
+        """The probability that each row sum stands for, shaped (full + 1,)."""
+        return self.table(_probability)[0]
+
+    def table(self, function: RowFunction) -> np.ndarray:
+        return tabulate(function, self.full, self.view.scale)
+
+    def on(self, stage: Stage) -> "Batch":
+        """The same ensembles and sums on a stage that differs only in its labels or groups."""
+        other = Batch(stage, self._everyone, self.block, self._population)
+        other.once("sums", lambda: self.sums)
+        return other
+
     def totals(self, function: RowFunction) -> np.ndarray:
         """Weighted totals of `function` over each class, shaped (ensembles, groups, 2)."""
-        return self.once(function, lambda: self.groups.totals(tabulate(function, self.full), self.sums))
+        return self.once(function, lambda: self.groups.totals(self.table(function), self.sums))
 
     def mean(self, function: RowFunction) -> np.ndarray:
         return both_classes(self.totals(function)) / self.groups.total_weights
 
     def mean_over(self, function: RowFunction, keys: np.ndarray, full: int) -> np.ndarray:
-        """Like `mean`, with `keys / full` in the place of the ensemble's probability."""
-        return both_classes(self.groups.totals(tabulate(function, full), keys)) / self.groups.total_weights
+        """Like `mean`, with `keys / full` itself in the place of the ensemble's probability."""
+        return (
+            both_classes(self.groups.totals(tabulate(function, full, "probability"), keys))
+            / self.groups.total_weights
+        )
 
     def member_mean(self, compute: "Callable[[Batch], np.ndarray]") -> np.ndarray:
         """The mean of what `compute` gives for each member on its own."""
@@ -115,7 +133,7 @@ class Batch(Memo):
         return self.once(("order", name), sort)
 
     def _moments(self) -> np.ndarray:
-        if self.groups.is_whole:
+        if self.groups.is_whole and self.view.scale == "probability":
             scales = np.array([self.full, self.full, self.full**2], float)[:, None, None]
             return self.groups.whole_moments(self.sums) / (scales * self.groups.total_weights)
         positive = self.totals(_probability)[..., 1] / self.groups.total_weights
@@ -131,9 +149,9 @@ def both_classes(totals: np.ndarray) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=128)
-def tabulate(function: RowFunction, full: int) -> np.ndarray:
+def tabulate(function: RowFunction, full: int, scale: Scale) -> np.ndarray:
     """`function` for both labels and every probability that a row sum can stand for: (2, full + 1)."""
-    probabilities = np.arange(full + 1) / full
+    probabilities = to_probability(np.arange(full + 1) / full, scale)
     by_label = [function(np.full(full + 1, label), probabilities) for label in (0, 1)]
     return np.array(by_label, dtype=np.float64)
 

@@ -14,7 +14,7 @@ def counting_sort(keys: np.ndarray, first_rows: np.ndarray, orders: np.ndarray) 
     """Order the rows by each line of `keys`, ascending. Ties keep their order in `first_rows`."""
     for index in range(len(keys)):
         key, order = keys[index], orders[index]
-        low, high = _extremes(key)
+        low, high = extremes(key)
         starts = np.zeros(high - low + 1, np.uint32)
         for row in range(len(key)):
             starts[np.uint64(key[row] - low)] += 1
@@ -28,7 +28,7 @@ def counting_sort(keys: np.ndarray, first_rows: np.ndarray, orders: np.ndarray) 
 
 
 @kernel
-def _extremes(key: np.ndarray) -> tuple[int, int]:
+def extremes(key: np.ndarray) -> tuple[int, int]:
     low = high = key[0]
     for row in range(len(key)):
         low, high = min(low, key[row]), max(high, key[row])
@@ -42,7 +42,7 @@ def count_ordered_pairs(
     """Count the (negative, positive) pairs in the right order, ties as half. No sort is needed."""
     for index in range(len(sums)):
         key = sums[index]
-        low, high = _extremes(key)
+        low, high = extremes(key)
         below = np.zeros(high - low + 2, np.uint32)
         for row in negatives:
             below[np.uint64(key[row] - low + 1)] += 1
@@ -139,19 +139,20 @@ def sum_largest(
 @kernel
 def bin_residuals(
     sums: np.ndarray,
-    full: int,
+    probabilities: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
     of_row: np.ndarray,
     residuals: np.ndarray,
 ) -> None:
-    """Total `label * full - sum` in equal bins of the sum, into (ensembles, bins, groups)."""
+    """Total `label - probability` in equal bins of the probability, into (ensembles, bins, groups)."""
     n_bins = residuals.shape[1]
     for index in range(len(sums)):
         key, binned = sums[index], residuals[index]
         for row in range(len(key)):
-            value = np.int64(key[row])
-            at = np.uint64(min(int(value * n_bins / full), n_bins - 1))
-            residual = weights[row] * (labels[row] * full - value)
+            probability = probabilities[key[row]]
+            # The nudge puts a probability on an edge in the upper bin, however it was rounded.
+            at = np.uint64(min(int(probability * n_bins + 1e-9), n_bins - 1))
+            residual = weights[row] * (labels[row] - probability)
             for column in range(of_row.shape[1]):
                 binned[at, of_row[row, column]] += residual

@@ -4,7 +4,7 @@ import numpy as np
 
 from shiftprune.runtime.kernel import kernel
 
-# A member's probability is stored as a byte, and its top bit is the member's vote.
+# A member's score is stored as a byte, and its top bit is the member's vote.
 CERTAIN = 255
 VOTE_SHIFT = 7
 

@@ -1,4 +1,4 @@
-"""How well the ensemble's mean probability fits the labels."""
+"""How well the ensemble's probability fits the labels."""
 
 import math
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from shiftprune.proxies.engine import ordering
 from shiftprune.proxies.engine.batch import Batch, both_classes
+from shiftprune.proxies.engine.logistic import losses_after_calibration
 from shiftprune.proxies.metrics.metric import METRICS, Metric, mean_of
 
 SMALLEST_PROBABILITY = 1e-7
@@ -79,6 +80,16 @@ def calibrated_brier(batch: Batch) -> np.ndarray:
     return share * (1 - share) - np.where(variance > SMALLEST_VARIANCE, covariance**2 / variance, 0)
 
 
+def calibrated_log_loss(batch: Batch) -> np.ndarray:
+    groups = batch.groups
+    rows = batch.stage.once(
+        "rows", lambda: [groups.rows(group).astype(np.uint32) for group in range(groups.count)]
+    )
+    return np.column_stack(
+        [losses_after_calibration(batch.sums, each, groups.labels, groups.weights) for each in rows]
+    )
+
+
 def class_balanced_cross_entropy(batch: Batch) -> np.ndarray:
     # Weights of 1 / share are proportional to the other class's share, which cannot divide by zero.
     balance = np.array([batch.view.positive_share, 1 - batch.view.positive_share])
@@ -94,14 +105,14 @@ def calibration_error(n_bins: int) -> Metric:
         groups = batch.groups
         residuals = np.zeros((len(batch.sums), n_fine, groups.count + 1))
         ordering.bin_residuals(
-            batch.sums, batch.full, groups.labels, groups.weights, groups.of_row, residuals
+            batch.sums, batch.probabilities, groups.labels, groups.weights, groups.of_row, residuals
         )
         return residuals
 
     def compute(batch: Batch) -> np.ndarray:
         fine = batch.once(("residuals", n_fine), lambda: bin_finely(batch))
         residuals = fine.reshape(len(fine), n_bins, n_fine // n_bins, -1).sum(axis=2)
-        return np.abs(residuals).sum(axis=1)[:, :-1] / (batch.full * batch.groups.total_weights)
+        return np.abs(residuals).sum(axis=1)[:, :-1] / batch.groups.total_weights
 
     return Metric(f"ece{n_bins}", compute, "minimize", f"Expected calibration error in {n_bins} equal bins")
 
@@ -115,6 +126,13 @@ METRICS.add(
     Metric("brier", brier, "minimize", "Brier score"),
     Metric("calibrated_brier", calibrated_brier, "minimize", "Brier score after the best rising affine map"),
     Metric("log_loss", mean_of(row_log_loss), "minimize", "Log loss"),
+    Metric(
+        "calibrated_log_loss",
+        calibrated_log_loss,
+        "minimize",
+        "Log loss after the best rising sigmoid",
+        costly=True,
+    ),
     Metric("cbcel", class_balanced_cross_entropy, "minimize", "Class-balanced cross entropy"),
 )
 METRICS.add_family("ece", calibration_error, range(1, 101), listed=(5, 10, 25))

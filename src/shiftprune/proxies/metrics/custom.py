@@ -61,7 +61,7 @@ def _group_by_group(name: str, function: Callable[..., Any]) -> Compute:
             options = {} if weights is None else {"sample_weight": weights[rows]}
             for index, sums in enumerate(batch.sums):
                 # Signed labels, so that the user's `2 * labels - 1` does not wrap around.
-                value = function(groups.labels[rows].astype(int), sums[rows] / batch.full, **options)
+                value = function(groups.labels[rows].astype(int), batch.probabilities[sums[rows]], **options)
                 if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
                     raise InputError(f"The metric {name!r} must return one number, not {value!r:.80}.")
                 values[index, group] = value

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from shiftprune.proxies.engine import ordering
-from shiftprune.proxies.engine.batch import Batch, RowFunction, both_classes, tabulate
+from shiftprune.proxies.engine.batch import Batch, RowFunction, both_classes
 from shiftprune.proxies.metrics.accuracy import row_log_loss
 from shiftprune.proxies.metrics.metric import METRICS, Metric, mean_of, member_mean_of
 
@@ -28,7 +28,7 @@ def member_focal_loss(exponent: int) -> Metric:
 def uncertainty_weighted_log_loss(scale: int) -> Metric:
     def compute(batch: Batch) -> np.ndarray:
         groups, difficulty = batch.groups, batch.view.difficulty
-        table = tabulate(row_log_loss, batch.full)
+        table = batch.table(row_log_loss)
         extra_loss = batch.once("difficult loss", lambda: groups.totals(table, batch.sums, difficulty))
         extra_weight = batch.stage.once("difficult weight", lambda: groups.class_totals(difficulty))
         loss = both_classes(batch.totals(row_log_loss) + scale * extra_loss)
@@ -43,7 +43,7 @@ def hard_example_loss(percent: int) -> Metric:
         groups = batch.groups
         # A row's distance from its label orders the losses of both classes at once.
         misses = batch.once("misses", lambda: np.where(groups.labels, batch.full - batch.sums, batch.sums))
-        losses, orders = tabulate(row_log_loss, batch.full)[0], batch.order("misses", misses)
+        losses, orders = batch.table(row_log_loss)[0], batch.order("misses", misses)
         wanted = np.r_[groups.total_weights * percent / 100, 0]
         totals = np.zeros((len(misses), groups.count + 1))
         ordering.sum_largest(losses, misses, orders, groups.weights, groups.of_row, wanted, totals)

@@ -5,14 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from shiftprune.pool.scales import Scale, to_probability
 from shiftprune.proxies.engine.sums import CERTAIN, VOTE_SHIFT, sum_members
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    predictions: np.ndarray  # uint8 (members, rows): the probability times 255
+    predictions: np.ndarray  # uint8 (members, rows): the score times 255
     labels: np.ndarray  # uint8 (rows,); zeros where the rows are unlabelled
     positive_share: float  # of the training rows
+    scale: Scale = "probability"  # what a score stands for
     weights: np.ndarray | None = None  # float64 (rows,), with mean 1
     unperturbed: np.ndarray | None = None  # of a perturbed view: the predictions on the rows as they were
 
@@ -33,7 +35,7 @@ class View:
 
     @cached_property
     def pool_probability(self) -> np.ndarray:
-        return self._pool_mean(0) / CERTAIN
+        return to_probability(self._pool_mean(0) / CERTAIN, self.scale)
 
     @cached_property
     def difficulty(self) -> np.ndarray:
@@ -42,7 +44,7 @@ class View:
 
     def take(self, rows: np.ndarray) -> "View":
         """Some rows of a plain view."""
-        return View(self.predictions.take(rows, axis=1), self.labels[rows], self.positive_share)
+        return View(self.predictions.take(rows, axis=1), self.labels[rows], self.positive_share, self.scale)
 
     def _pool_mean(self, shift: int) -> np.ndarray:
         n_members = len(self.predictions)
