@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import shiftprune as sp
 from shiftprune.evaluation import Estimate, Shift
 from shiftprune.evaluation.shift import ColumnShift
 from shiftprune.proxies import as_proxy
@@ -29,8 +30,12 @@ def headings(folder):
     return re.findall("<h2>(.*)</h2>", (folder / "report.html").read_text("utf-8"))
 
 
+def screening_of(pool, task, seed=0, proxies=("bse", "uwl1", "ec_std", "oob/brier")):
+    return sp.screen(pool, task, n_ensembles=60, size=10, seed=seed, proxies=proxies)
+
+
 @pytest.fixture(scope="module")
-def full_report(tmp_path_factory):
+def full_report(tmp_path_factory, pool, task):
     """Every section, with awkward names wherever a user can put one."""
     grid = {"datasets": [SCRIPT, FORMULA], "seeds": [0, 1], "splits": ["id_test", "ood_test"]}
     screened = {"methods": ["pruned"], "screened": "elsewhere", "screened_rank": 1, "proxy": MATH}
@@ -49,6 +54,7 @@ def full_report(tmp_path_factory):
         fitness={runs["run_id"].iloc[0]: curve},
         fronts={runs["run_id"].iloc[0]: curve},
         shifts={FORMULA: Shift(100, 50, Estimate(0.7, 0.6, 0.8), columns)},
+        screenings={FORMULA: screening_of(pool, task), MATH: screening_of(pool, task, seed=1)},
         notes={SCRIPT: [SCRIPT]},
         failures=[SCRIPT],
         settings={SCRIPT: SCRIPT},
@@ -80,6 +86,25 @@ def test_a_single_run_shows_only_what_it_supports(tmp_path):
 def test_sparse_findings_still_make_a_page(findings, words, tmp_path):
     assert words in write_report(findings, tmp_path)[-1].read_text("utf-8")
     assert "Paired differences" not in headings(tmp_path)
+
+
+def test_a_screening_of_one_proxy_is_a_whole_report(pool, task, tmp_path):
+    screening = screening_of(pool, task, proxies=["oob/brier"])
+    paths = write_report(Findings(screenings={"patients": screening}), tmp_path)
+    assert [path.name for path in paths] == ["proxies.csv", "pairs.csv", "report.html"]
+    assert headings(tmp_path) == ["Screening"]
+    pd.testing.assert_frame_equal(pd.read_csv(paths[0]), screening.proxies, check_dtype=False)
+
+
+def test_screenings_are_averaged_over_datasets(full_report):
+    each = pd.read_csv(full_report / "proxies_by_dataset.csv")
+    overall = pd.read_csv(full_report / "proxies.csv", index_col="proxy")
+
+    def when_maximised(table):
+        return table["spearman"].where(table["direction"] == "maximize", -table["spearman"])
+
+    expected = when_maximised(each).groupby(each["proxy"]).mean()
+    assert when_maximised(overall).to_dict() == pytest.approx(expected.to_dict(), abs=1e-6)
 
 
 def test_the_headline_follows_the_first_proxy_and_not_the_best():
@@ -122,7 +147,7 @@ def test_published_figures_stand_only_beside_the_papers_own_tasks():
 
 
 def test_a_grid_adds_its_sections(full_report):
-    assert {"Failures", "Ensemble size", "Pools", "Screened proxies", "Search", "Shift"} < set(
+    assert {"Failures", "Ensemble size", "Pools", "Screened proxies", "Search", "Screening", "Shift"} < set(
         headings(full_report)
     )
 
@@ -147,7 +172,7 @@ def test_a_browser_loads_the_page_without_errors_or_requests(full_report):
         page.goto(address)
         assert page.inner_text("h1") == page.title() == SCRIPT
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) >= 8
+        assert len(widths) >= 10
         assert all(widths)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert problems == []

@@ -4,6 +4,7 @@ from shiftprune.report.comparison import comparison_table
 from shiftprune.report.findings import RESULT_COLUMNS, Findings
 from shiftprune.report.page import write_report
 from shiftprune.report.pictures import fitness_picture, pareto_picture, pr_picture
+from shiftprune.report.screening_pictures import screening_pictures
 from shiftprune.report.spreadsheet import write_csv
 from shiftprune.report.statistics import differences
 
@@ -15,6 +16,7 @@ __all__ = [
     "fitness_picture",
     "pareto_picture",
     "pr_picture",
+    "screening_pictures",
     "write_csv",
     "write_report",
 ]
