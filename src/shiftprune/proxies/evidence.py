@@ -93,7 +93,7 @@ class Evidence(ABC):
 class _Cache:
     """What is kept for one pool. It must not refer to the pool, or the pool would never be freed."""
 
-    views: dict[tuple[str, str, int], View] = field(default_factory=dict)
+    views: dict[tuple[str, ViewRecipe, int], View] = field(default_factory=dict)
     row_values: dict[tuple[str, str, int, Any], np.ndarray] = field(default_factory=dict)
 
     def make_room(self, n_bytes: int) -> None:
@@ -128,7 +128,7 @@ class _PoolEvidence(Evidence):
     ) -> list[np.ndarray | None]:
         n_rows = self._n_rows(source, most_rows)
         material = Material(
-            self._plain_view(source, n_rows), lambda: self._rows(source, n_rows), self._geometry
+            self._predict(VIEWS[source], n_rows), lambda: self._rows(source, n_rows), self._geometry
         )
         return [
             self._per_row(source, n_rows, cut, functools.partial(_assign, cut, material)) if cut else None
@@ -137,17 +137,14 @@ class _PoolEvidence(Evidence):
 
     def _view(self, recipe: ViewRecipe, most_rows: int | None) -> View:
         source, n_rows = recipe.source, self._n_rows(recipe.source, most_rows)
-        view = self._plain_view(source, n_rows)
+        view = self._predict(VIEWS[source], n_rows)
         if recipe.weighted:
             return replace(
                 view, weights=self._per_row(source, n_rows, recipe, lambda: self._weigh(view, source))
             )
-        if recipe.perturb:
-            rows, rng = self._rows(source, n_rows), np.random.default_rng(zlib.crc32(recipe.name.encode()))
-            self._cache.make_room(view.predictions.nbytes)
-            predictions = rows.predict(self._pool, recipe.perturb(rows.frame.copy(), self._task, rng))
-            return replace(view, predictions=predictions, unperturbed=view.predictions)
-        return view
+        return (
+            replace(self._predict(recipe, n_rows), unperturbed=view.predictions) if recipe.perturb else view
+        )
 
     def _n_rows(self, source: str, most_rows: int | None) -> int:
         wanted = min(count_rows(self._task, source), most_rows or MOST_ROWS)
@@ -159,16 +156,20 @@ class _PoolEvidence(Evidence):
     def _rows(self, source: str, n_rows: int) -> Rows:
         return sample_rows(self._task, source, n_rows)
 
-    def _plain_view(self, source: str, n_rows: int) -> View:
-        key = (self._task.digest, source, n_rows)
+    def _predict(self, recipe: ViewRecipe, n_rows: int) -> View:
+        key = (self._task.digest, recipe, n_rows)
         view = self._cache.views.pop(key, None)
         if view is None:
-            if n_rows < (n_available := count_rows(self._task, source)):
-                logger.info(f"The {source} view is a sample of {n_rows:,} of its {n_available:,} rows.")
+            if not recipe.perturb and n_rows < (n_available := count_rows(self._task, recipe.source)):
+                logger.info(f"The {recipe.name} view is a sample of {n_rows:,} of its {n_available:,} rows.")
             self._cache.make_room(n_rows * self.n_members)
-            rows = self._rows(source, n_rows)
-            with progress(f"Predicting the {source} rows"):
-                predictions = rows.predict(self._pool, rows.frame)
+            rows, rng = (
+                self._rows(recipe.source, n_rows),
+                np.random.default_rng(zlib.crc32(recipe.name.encode())),
+            )
+            frame = recipe.perturb(rows.frame.copy(), self._task, rng) if recipe.perturb else rows.frame
+            with progress(f"Predicting the {recipe.name} rows"):
+                predictions = rows.predict(self._pool, frame)
             positive_share = float(self._task.splits["train"].labels.mean())
             view = View(predictions, rows.labels, positive_share, self._pool.scale)
         # Put back last, so that the view used longest ago is the first to go.

@@ -7,23 +7,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from shiftprune.proxies.engine.batch import Memo
 from shiftprune.proxies.views import sample_rows
 
 if TYPE_CHECKING:
     from shiftprune.data import Task
 
-_REFERENCE_ROWS = 4096
+_REFERENCE_ROWS = 3000
 _MOST_DEVIATIONS = 5
 
 
-class Geometry:
+class Geometry(Memo):
     """A scaling of the encoded features, and a reference sample of training rows on which to fit.
 
     Numbers and dates are standardised. One-hot features stay 0 or 1, since standardising a rare level would
-    put its rows far from all others. A missing value lies at the mean.
+    put its rows far from all others. A missing value lies at the mean. What is fitted on the reference is
+    kept with `once`, and serves every view.
     """
 
     def __init__(self, task: Task) -> None:
+        super().__init__()
         self._encoder = task.encoder
         rows = sample_rows(task, "train", _REFERENCE_ROWS)
         features = np.ma.masked_invalid(self._encoder.transform(rows.frame).astype(np.float64))

@@ -54,6 +54,12 @@ class Groups:
         """Weighted totals of one value for each row, shaped (groups, 2 classes)."""
         return self.totals(np.ones((2, 1)), np.zeros((1, len(values)), np.uint16), values)[0]
 
+    def squared_changes(self, table: np.ndarray, keys: np.ndarray, other_keys: np.ndarray) -> np.ndarray:
+        """Weighted totals of `(table[keys] - table[other_keys]) ** 2`, shaped (ensembles, groups)."""
+        totals = np.zeros((len(keys), self.count + 1))
+        _total_squared_changes(table, keys, other_keys, self.weights, self.of_row, totals)
+        return totals[:, :-1]
+
     def whole_moments(self, sums: np.ndarray) -> np.ndarray:
         """Weighted totals over all rows of s, s * label and s * s, shaped (3, ensembles, 1)."""
         moments = np.empty((3, len(sums)))
@@ -94,19 +100,33 @@ def _total_by_cell(
     group_starts: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    cell_totals = np.empty(len(cell_labels))
-    for index in range(len(keys)):
-        key = keys[index]
+    # Cells are short, so their ends are mispredicted branches. Four ensembles at a time share that cost.
+    cell_totals = np.empty((len(cell_labels), 4))
+    last = len(keys) - 1
+    for first in range(0, len(keys), 4):
+        second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+        keys_a, keys_b, keys_c, keys_d = keys[first], keys[second], keys[third], keys[fourth]
         for cell in range(len(cell_labels)):
-            label, total = cell_labels[cell], 0.0
+            label = cell_labels[cell]
+            a = b = c = d = 0.0
             for at in range(np.uint64(cell_starts[cell]), np.uint64(cell_starts[cell + 1])):
-                total += weights[at] * table[label, key[cell_rows[at]]]
-            cell_totals[cell] = total
+                row, weight = cell_rows[at], weights[at]
+                a += weight * table[label, keys_a[row]]
+                b += weight * table[label, keys_b[row]]
+                c += weight * table[label, keys_c[row]]
+                d += weight * table[label, keys_d[row]]
+            cell_totals[cell, 0], cell_totals[cell, 1] = a, b
+            cell_totals[cell, 2], cell_totals[cell, 3] = c, d
         for group in range(totals.shape[1]):
-            total = 0.0
+            a = b = c = d = 0.0
             for at in range(np.uint64(group_starts[group]), np.uint64(group_starts[group + 1])):
-                total += cell_totals[group_cells[at]]
-            totals[index, group] = total
+                part = group_cells[at]
+                a += cell_totals[part, 0]
+                b += cell_totals[part, 1]
+                c += cell_totals[part, 2]
+                d += cell_totals[part, 3]
+            totals[first, group], totals[second, group] = a, b
+            totals[third, group], totals[fourth, group] = c, d
 
 
 @reordering_kernel
@@ -122,3 +142,19 @@ def _moments(
             positive += positive_weights[row] * value
             second += weights[row] * value * value
         moments[0, index], moments[1, index], moments[2, index] = first, positive, second
+
+
+@kernel
+def _total_squared_changes(
+    table: np.ndarray,
+    keys: np.ndarray,
+    other_keys: np.ndarray,
+    weights: np.ndarray,
+    of_row: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    for index in range(len(keys)):
+        for row in range(len(weights)):
+            change = weights[row] * (table[keys[index, row]] - table[other_keys[index, row]]) ** 2
+            for column in range(of_row.shape[1]):
+                totals[index, of_row[row, column]] += change

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftprune.proxies.engine.batch import Batch, both_classes
+from shiftprune.proxies.engine.batch import Batch
 from shiftprune.proxies.metrics.metric import METRICS, Metric
 
 
@@ -18,12 +18,8 @@ def confidence_spread(batch: Batch) -> np.ndarray:
 
 
 def consistency(batch: Batch) -> np.ndarray:
-    probabilities, groups = batch.probabilities, batch.groups
-    totals = [
-        groups.class_totals((probabilities.take(perturbed) - probabilities.take(plain)) ** 2)
-        for perturbed, plain in zip(batch.sums, batch.unperturbed_sums, strict=True)
-    ]
-    return both_classes(np.array(totals)) / groups.total_weights
+    changes = batch.groups.squared_changes(batch.probabilities, batch.sums, batch.unperturbed_sums)
+    return changes / batch.groups.total_weights
 
 
 def _confidence(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

@@ -14,7 +14,8 @@ _LOF_NEIGHBOURS = 20
 def isolation_forest(material: Material) -> np.ndarray:
     from sklearn.ensemble import IsolationForest
 
-    forest = IsolationForest(random_state=0).fit(material.geometry.reference)
+    geometry = material.geometry
+    forest = geometry.once("iforest", lambda: IsolationForest(random_state=0).fit(geometry.reference))
     return _highest(-forest.score_samples(material.points))
 
 
@@ -22,11 +23,12 @@ def local_outlier_factor(material: Material) -> np.ndarray:
     from sklearn.neighbors import LocalOutlierFactor
 
     # Repeated rows, common in one-hot data, would have an infinite density.
-    distinct = np.unique(material.geometry.reference, axis=0)
+    geometry = material.geometry
+    distinct = geometry.once("distinct", lambda: np.unique(geometry.reference, axis=0))
     if len(distinct) < 2:
         return np.zeros(material.view.n_rows, bool)
-    model = LocalOutlierFactor(min(_LOF_NEIGHBOURS, len(distinct) - 1), novelty=True).fit(distinct)
-    return _highest(-model.score_samples(material.points))
+    model = LocalOutlierFactor(min(_LOF_NEIGHBOURS, len(distinct) - 1), novelty=True)
+    return _highest(-geometry.once("lof", lambda: model.fit(distinct)).score_samples(material.points))
 
 
 def far_from_boundary(material: Material) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Ways to divide rows into environments."""
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,11 @@ def kmeans(n_clusters: int) -> Slice:
 
 
 def dbscan(material: Material) -> np.ndarray:
+    geometry = material.geometry
+    return geometry.once("dbscan", lambda: _fit_dbscan(geometry.reference))(material.points)
+
+
+def _fit_dbscan(reference: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Each row joins the nearest dense cluster, so none is lost as noise.
 
     One-hot rows are all about equally far apart, and no fixed radius suits them. So clusters are sought among
@@ -40,7 +46,7 @@ def dbscan(material: Material) -> np.ndarray:
     from sklearn.cluster import DBSCAN
     from sklearn.neighbors import KDTree
 
-    reference = material.geometry.reference.astype(np.float64)
+    reference = reference.astype(np.float64)
     axes = np.linalg.eigh(reference.T @ reference)[1][:, -_DBSCAN_DIMENSIONS:]
     reference = reference @ axes
     n_neighbours = min(FEWEST_ROWS, len(reference))
@@ -54,7 +60,7 @@ def dbscan(material: Material) -> np.ndarray:
     radii = np.unique(np.quantile(reaches, _DBSCAN_CORE_SHARES)) + 1e-6
     candidates = [DBSCAN(radius, min_samples=n_neighbours).fit_predict(reference) for radius in radii]
     best = max(candidates, key=lambda clusters: entropy(np.bincount(nearest_cluster(clusters, reference))))
-    return nearest_cluster(best, material.points @ axes.astype(np.float32))
+    return lambda points: nearest_cluster(best, points @ axes.astype(np.float32))
 
 
 def decorr(n_environments: int) -> Slice:

@@ -1,0 +1,70 @@
+"""Which proxies a screening tries, and whether it can run at all."""
+
+from collections.abc import Callable, Sequence
+
+from shiftprune.data import Task
+from shiftprune.proxies import as_proxy
+from shiftprune.proxies.catalogue import catalogue, matching
+from shiftprune.proxies.slices import Slice
+from shiftprune.proxies.term import Term
+from shiftprune.proxies.views import ViewRecipe
+from shiftprune.runtime.errors import InputError
+from shiftprune.screening.truth import check_truth_labels, truth_metric
+
+Names = str | Sequence[str] | None
+Lack = Callable[[ViewRecipe | Slice], str | None]
+
+NO_TRUTH = (
+    "Screening needs labelled rows from a shifted population, as the truth to rank proxies against, and {} "
+    "has none. Name them with --domain and --ood, or with --ood-data FILE (ood= for stored predictions). "
+    "Without them, use `shiftprune run` with the default proxy, or with the top proxies of other tasks."
+)
+
+
+def check_screenable(task: Task, truth: str = "auc", proxies: Names = None) -> None:
+    """Refuse a screening that cannot run, before any pool is grown."""
+    if "ood_validation" not in task.splits:
+        raise InputError(NO_TRUTH.format(f"the task {task.name!r}"))
+    check_truth_labels(task.splits["ood_validation"].labels)
+    truth_metric(truth)
+    choose_terms(proxies, lambda part: part.lack(task))
+
+
+def choose_terms(proxies: Names, lack_of_part: Lack) -> list[Term]:
+    """Patterns give the catalogue's terms that the data allows; a term given by name must be possible."""
+    lacks: dict[object, str | None] = {None: None}
+
+    def lack(term: Term) -> str | None:
+        for part in (term.view, term.slice):
+            if part and part not in lacks:
+                lacks[part] = lack_of_part(part)
+        return lacks[term.view] or lacks[term.slice]
+
+    if proxies is None:
+        return [term for term in catalogue() if not lack(term)]
+    terms: list[Term] = []
+    for name in [proxies] if isinstance(proxies, str) else proxies:
+        if not isinstance(name, str):
+            raise InputError(
+                f"Screening takes names, not {name!r:.80}. Name a function with register_metric."
+            )
+        found = matching(name) if set(name) & set("*?[") else [_single_term(name)]
+        if not found:
+            raise InputError(f"No proxy fits the pattern {name!r}. `shiftprune proxies` lists the names.")
+        if all(map(lack, found)):
+            raise InputError(f"The proxy {name} needs {lack(found[0])}.")
+        terms += [term for term in found if not lack(term)]
+    if not terms:
+        raise InputError("The list of proxies to screen is empty. Leave it out to screen them all.")
+    return list(dict.fromkeys(terms))
+
+
+def _single_term(name: str) -> Term:
+    proxy = as_proxy(name)
+    if proxy.weights:
+        raise InputError(f"Screening fits its own pairs. Give the parts of {name!r} as separate proxies.")
+    if proxy.sees == "target_labels":
+        raise InputError(
+            f"{proxy.name} is computed on the very rows that are the truth. Screen another view."
+        )
+    return proxy.terms[0]

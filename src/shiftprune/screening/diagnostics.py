@@ -1,0 +1,52 @@
+"""The data of the paper's Figures 1 and 2."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftprune.proxies import View
+from shiftprune.proxies.engine.sums import sum_members
+from shiftprune.proxies.metrics import METRICS
+from shiftprune.screening.truth import measure
+
+_RECALLS = np.arange(1, 201) / 200
+_N_TOP, _N_OTHERS = 3, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """The top proxy of one screening, on the held-out ensembles and the held-out shifted rows."""
+
+    proxy: str
+    direction: str
+    values: np.ndarray  # (ensembles,): the proxy
+    auprc: np.ndarray  # (ensembles,): AUPRC up to a recall of 0.2
+    recalls: np.ndarray  # (recalls,)
+    pool_precisions: np.ndarray  # (recalls,): of the whole pool
+    top_precisions: np.ndarray  # (3, recalls): of the proxy's favourites, best first
+    other_precisions: np.ndarray  # (at most 100, recalls): of a random sample of the others
+
+
+def diagnose(
+    proxy: str, direction: str, values: np.ndarray, ensembles: np.ndarray, view: View
+) -> Diagnostics:
+    top = np.argsort(-values if direction == "maximize" else values, kind="stable")[:_N_TOP]
+    others = np.setdiff1d(np.arange(len(ensembles)), top)[:_N_OTHERS]
+    return Diagnostics(
+        proxy=proxy,
+        direction=direction,
+        values=values,
+        auprc=measure(METRICS["auprc20"], [view], ensembles)[0],
+        recalls=_RECALLS,
+        pool_precisions=_precisions(view, np.arange(len(view.predictions))),
+        top_precisions=np.array([_precisions(view, members) for members in ensembles[top]]),
+        other_precisions=np.array([_precisions(view, members) for members in ensembles[others]]),
+    )
+
+
+def _precisions(view: View, members: np.ndarray) -> np.ndarray:
+    from sklearn.metrics import precision_recall_curve
+
+    scores = sum_members(view.predictions, members, 0, len(members)).astype(np.int64)
+    precision, recall, _ = precision_recall_curve(view.labels, scores)
+    return precision[::-1][np.searchsorted(recall[::-1], _RECALLS)]

@@ -1,0 +1,81 @@
+"""The true performance of the random ensembles, in two halves that share neither ensembles nor rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shiftprune.proxies import Evidence, View
+from shiftprune.proxies.engine.batch import Batch, Stage
+from shiftprune.proxies.engine.groups import FEWEST_ROWS, Groups
+from shiftprune.proxies.metrics import METRICS, Metric
+from shiftprune.runtime.errors import InputError
+from shiftprune.screening.criteria import Ranked
+
+MOST_TRUTH_ROWS = 20_000
+# Luck beats the best of 19 shuffles one time in 20.
+N_SHUFFLES = 19
+
+
+def truth_metric(name: str) -> Metric:
+    metric = METRICS[str(name)]
+    if not metric.needs_labels:
+        raise InputError(
+            f"The truth must be a metric of the labels, such as auc or auprc20, and {name} is not."
+        )
+    return metric
+
+
+def check_truth_labels(labels: np.ndarray) -> None:
+    n_rarer = int(min(labels.sum(), len(labels) - labels.sum()))
+    if len(labels) < 2 * FEWEST_ROWS or n_rarer < 2:
+        raise InputError(
+            f"Screening needs at least {2 * FEWEST_ROWS} labelled shifted rows in ood_validation, with 2 of "
+            f"each class; there are {len(labels)}, with {n_rarer} of the rarer. Give more shifted rows, or "
+            "skip screening and run with the default proxy."
+        )
+
+
+class Truth:
+    """Higher is better. The choosing half also holds what the truth becomes when its labels are shuffled.
+
+    Shuffling labels, not ensembles, keeps the luck that matters: by accident, some rows favour a whole kind
+    of member, and then every proxy that likes that kind follows the truth.
+    """
+
+    def __init__(
+        self, evidence: Evidence, ensembles: np.ndarray, name: str, rng: np.random.Generator
+    ) -> None:
+        view, metric = evidence.view("ood_validation", MOST_TRUTH_ROWS), truth_metric(name)
+        check_truth_labels(view.labels)
+        shuffled = rng.permutation(view.n_rows)
+        by_class = shuffled[np.argsort(view.labels[shuffled], kind="stable")]
+        choosing, self.held_out_view = (view.take(np.sort(by_class[half::2])) for half in (0, 1))
+        self.halves = (slice(0, len(ensembles) // 2), slice(len(ensembles) // 2, None))
+
+        shuffles = [replace(choosing, labels=rng.permutation(choosing.labels)) for _ in range(N_SHUFFLES)]
+        with_shuffles = _goodness(metric, [choosing, *shuffles], ensembles[self.halves[0]])
+        held_out = _goodness(metric, [self.held_out_view], ensembles[self.halves[1]])
+        self.choosing, self.held_out = Ranked(with_shuffles), Ranked(held_out)
+        self.variance = float(held_out.var())
+        if self.choosing.unusable[0] or self.held_out.unusable[0]:
+            raise InputError(
+                f"The random ensembles do not differ in {name} on the shifted rows, so none is better. "
+                "Choose another truth, such as brier, or a smaller size."
+            )
+
+
+def measure(metric: Metric, views: list[View], ensembles: np.ndarray) -> np.ndarray:
+    """`metric` on views that differ in their labels alone, shaped (views, ensembles)."""
+    stages = [Stage(view, Groups([None], view.labels, None)) for view in views]
+
+    def on_each(batch: Batch) -> np.ndarray:
+        return np.array([metric.compute(batch.on(stage))[:, 0] for stage in stages])
+
+    return np.concatenate(stages[0].run(on_each, ensembles), axis=1)
+
+
+def _goodness(metric: Metric, views: list[View], ensembles: np.ndarray) -> np.ndarray:
+    values = measure(metric, views, ensembles) * (1 if metric.direction == "maximize" else -1)
+    # An ensemble on which the truth is undefined counts as the worst.
+    worst = np.ma.masked_invalid(values).min(axis=1, keepdims=True).filled(0)
+    return np.where(np.isfinite(values), values, worst)
