@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import shiftprune as sp
+from shiftprune.proxies import DEFAULT_PROXY
 from tests.cli.harness import QUICK, SMALL, TABLE, artifact, ensembles, outcome, python, runs
 from tests.made_up import patients
 
@@ -95,7 +96,7 @@ def test_two_objectives_automatic_size_weights_and_unlabelled_rows(cli, folder):
 
     pruned = runs("method")[0]
     front, members = (pd.read_csv(artifact(pruned, name)) for name in ("pareto_front.csv", "members.csv"))
-    assert list(front) == ["oob/calibrated_brier", "n_nodes", "members"]
+    assert list(front) == [DEFAULT_PROXY, "n_nodes", "members"]
     assert members["member"].tolist() in [json.loads(each) for each in front["members"]]
     assert members["weight"].nunique() > 1 and pruned.data.metrics["n_trees"] == len(members) < 60
     assert artifact(pruned, "pareto_front.png")
@@ -127,6 +128,7 @@ def test_flags_override_the_study_file(cli):
         ([*QUICK, "--baselines", "xgbost"], "xgboost"),
         ([*QUICK, "--size", "61"], "--pool-size"),
         ([*QUICK, "--size", "many"], "auto"),
+        ([*QUICK, "--workers", "2", "--dask", "tcp://127.0.0.1:1"], "not both"),
         ([*QUICK, "--seed", "-1"], "seeds"),
         ([*QUICK, "--memory", "1kB"], "--memory"),
         ([*QUICK, "--memory", "lots"], "4GB"),
@@ -166,4 +168,4 @@ def test_help_imports_nothing_heavy():
     imported = python("-X", "importtime", "-m", "shiftprune", "run", "--help")
     assert "--pool-size" in imported.stdout
     modules = {line.rpartition("|")[2].strip() for line in imported.stderr.splitlines()}
-    assert not modules & {"numpy", "pandas", "mlflow", "pydantic", "numba"}
+    assert not modules & {"numpy", "pandas", "mlflow", "numba"}

@@ -173,16 +173,19 @@ def _execute(command: Literal["run", "screen"], given: dict[str, Any], settings:
 
 def _print_findings(findings: "Findings") -> None:
     from shiftprune.report import comparison_table
+    from shiftprune.screening import Screening
 
     print()
     if len(findings.results):
         table = comparison_table(findings.results)
     elif screenings := list(findings.screenings.values()):
-        from shiftprune.screening import Screening
-
         ranked = Screening.average(screenings) if len(screenings) > 1 else screenings[0]
         columns = ["proxy", "direction", "pearson", "spearman", "precision_at_25", "percentile_at_25"]
-        table = ranked.proxies[columns].head(_PROXIES_SHOWN)
+        table = ranked.proxies[[*columns, "above_chance"]].head(_PROXIES_SHOWN)
+        print(
+            f"The best of {len(ranked.proxies):,} proxies against OOD {ranked.truth}, on held-out ensembles and rows. "
+            f"Chance reaches a Spearman of {ranked.chance['spearman']:.3f}.\n"
+        )
     else:
         return
     print_table(table.columns, table.itertuples(index=False))

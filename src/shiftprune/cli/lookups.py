@@ -1,10 +1,16 @@
 """The commands `proxies` and `cache`."""
 
+import sys
+import textwrap
+from itertools import islice
 from typing import Annotated
 
 from typer import Argument, Option
 
 from shiftprune.cli.tables import print_table
+from shiftprune.runtime.errors import unknown
+
+_PROXIES_EXPLAINED = 60
 
 
 def proxies(
@@ -13,6 +19,25 @@ def proxies(
     ] = None,
 ) -> None:
     """List and explain the proxies; one name a line when piped."""
+    from shiftprune.proxies import list_proxies
+
+    found = list_proxies(pattern)
+    if not found:
+        remedy = "Names are view/metric[/slice[/aggregate]], and * stands for any text."
+        raise unknown(
+            "proxy or pattern", pattern, [name for name in list_proxies() if name.count("/") == 1], remedy
+        )
+    if not sys.stdout.isatty():
+        print(*found, sep="\n")
+        return
+    for name, explanation in islice(found.items(), _PROXIES_EXPLAINED):
+        print(
+            name, textwrap.fill(explanation, 100, initial_indent="    ", subsequent_indent="    "), sep="\n"
+        )
+    if len(found) > _PROXIES_EXPLAINED:
+        print(
+            f"\n... and {len(found) - _PROXIES_EXPLAINED:,} more. Narrow the pattern, or pipe to list them all."
+        )
 
 
 def cache(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from shiftprune.data import Task
 from shiftprune.experiment.cells import ScreeningCell
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.screenings import ScreenedProxies
@@ -18,9 +19,9 @@ def list_cells(plan: Plan, store: Store | None) -> pd.DataFrame:
         if store and (run := find_finished(store, cell.blank_records()[0].key)):
             proxies.add(fetch_record(store, run))
 
-    def choose(entry: TopProxies, sources: Sequence[ScreeningCell]) -> list[str]:
+    def choose(entry: TopProxies, sources: Sequence[ScreeningCell], task: Task) -> list[str]:
         unknown_yet = [f"(number {rank} on {entry.screened_on})" for rank in range(1, entry.top + 1)]
-        return proxies.choose(entry, sources) or unknown_yet
+        return proxies.choose(entry, sources, task) or unknown_yet
 
     rows = []
     for record in (

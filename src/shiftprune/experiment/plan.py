@@ -7,16 +7,16 @@ from typing import Any, Literal
 from shiftprune.baselines import BOOSTERS, BaselineSettings
 from shiftprune.data import Task, load_task
 from shiftprune.experiment.cells import MethodCell, ScreeningCell, digest, fixed_size
-from shiftprune.experiment.screenings import check_screening
 from shiftprune.experiment.study_file import StudyFile, TopProxies
 from shiftprune.experiment.work_folders import experiments_folder
 from shiftprune.pool import PoolSettings, check_pool_fits
 from shiftprune.runtime.errors import InputError
+from shiftprune.screening import check_criterion, check_screenable
 from shiftprune.study import check_objectives
 
 Command = Literal["run", "screen"]
 # Gives the names that an entry stands for, from the screenings of these cells; none if one is missing.
-ChooseProxies = Callable[[TopProxies, Sequence[ScreeningCell]], list[str]]
+ChooseProxies = Callable[[TopProxies, Sequence[ScreeningCell], Task], list[str]]
 
 
 class Plan:
@@ -26,6 +26,7 @@ class Plan:
         self.study, self.command = study, command
         self._pools, self._baselines = study.pools(), study.chosen_baselines()
         self._screened = [entry for entry in study.proxies if isinstance(entry, TopProxies)]
+        self._screens = command == "screen" or bool(self._screened)
         self._check_settings()
         self.tasks: dict[str, Task] = {}
         for dataset in dict.fromkeys(study.datasets):
@@ -79,7 +80,7 @@ class Plan:
             here = entry.screened_on == "this_task"
             sources = [name for name in self.tasks if (name == dataset) == here]
             screenings = [self._screening(name, study.seeds[0], pool, study.sizes[0]) for name in sources]
-            for rank, proxy in enumerate(choose(entry, screenings), 1):
+            for rank, proxy in enumerate(choose(entry, screenings, self.tasks[dataset]), 1):
                 screened = {"screened": "here" if here else "elsewhere", "screened_rank": rank}
                 yield {**method, "objectives": (proxy,), **screened}
 
@@ -119,20 +120,27 @@ class Plan:
                     f"The ensemble size {size:,} is above the pool's {pool.n_trees:,} trees. "
                     "Lower --size or raise --pool-size."
                 )
+            if self._screens and fixed_size(size, pool) == pool.n_trees:
+                raise InputError(
+                    "Random ensembles as large as the pool cannot differ. Lower --size or raise --pool-size."
+                )
         for objectives in self._named_objectives():
             check_objectives(objectives, None)
-        if self.command == "run" and len(set(self.study.datasets)) < 2:
-            for entry in self._screened:
-                if entry.screened_on == "other_tasks":
-                    raise InputError("`screened_on: other_tasks` needs two datasets or more. Add another.")
+        others = {pool.member for pool in self._pools} - {"tree"}
+        if self.command == "run" and self.study.refine and others:
+            raise InputError(f"--refine needs `member: tree`, not {others.pop()}. Leave one of them out.")
+        for entry in self._screened if self.command == "run" else ():
+            check_criterion(entry.by)
+            if entry.screened_on == "other_tasks" and len(set(self.study.datasets)) < 2:
+                raise InputError("`screened_on: other_tasks` needs two datasets or more. Add another.")
 
     def _check_task(self, task: Task) -> None:
         for pool in self._pools:
             check_pool_fits(task, pool)
         for objectives in self._named_objectives() if self.command == "run" else ():
             check_objectives(objectives, task)
-        if self.command == "screen" or self._screened:
-            check_screening(task, self.study.screening, self._screened)
+        if self._screens:
+            check_screenable(task, self.study.screening.truth, self.study.screening.proxies)
 
 
 def _objectives(baseline: BaselineSettings) -> tuple[str, ...]:

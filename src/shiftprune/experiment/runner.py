@@ -16,9 +16,9 @@ from shiftprune.experiment.methods import run_method
 from shiftprune.experiment.outputs import publish_report, write_best_model
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.pools import release_pool
-from shiftprune.experiment.screenings import ScreenedProxies, join_parts, screening_parts
+from shiftprune.experiment.screenings import ScreenedProxies, join_parts, run_part
 from shiftprune.experiment.work_folders import claim
-from shiftprune.experiment.workers import Failure, Job, Workers, open_workers
+from shiftprune.experiment.workers import Failure, Job, Workers, attempt, open_workers
 from shiftprune.report import Findings
 from shiftprune.runtime.progress import progress
 from shiftprune.study import open_storage
@@ -115,17 +115,21 @@ class _Runner:
     def _screen(self, cells: list[ScreeningCell], ledger: Ledger) -> None:
         # Whole screenings keep the workers busy if there are enough of them.
         n_parts = max(1, self.workers.count // max(1, len(cells)))
-        jobs = [(at, work) for at, cell in enumerate(cells) for work in screening_parts(cell, n_parts)]
+        jobs = [
+            self._job(partial(run_part, cell, part, n_parts), cell)
+            for cell in cells
+            for part in range(n_parts)
+        ]
         parts: dict[int, dict[int, Any]] = {}
-        with closing(self.workers.run([self._job(work, cells[at]) for at, work in jobs])) as finishing:
-            for position, part in finishing:
-                at = jobs[position][0]
-                parts.setdefault(at, {})[position] = part
+        with closing(self.workers.run(jobs)) as finishing:
+            for position, result in finishing:
+                at, part = divmod(position, n_parts)
+                parts.setdefault(at, {})[part] = result
                 if len(parts[at]) == n_parts:
-                    whole = [part for _, part in sorted(parts.pop(at).items())]
-                    failure = next((part for part in whole if isinstance(part, Failure)), None)
-                    task, pictures = self.plan.tasks[cells[at].dataset], self.plan.study.log.pictures
-                    _settle(cells[at], failure or [join_parts(cells[at], task, whole, pictures)], ledger, "")
+                    whole = [result for _, result in sorted(parts.pop(at).items())]
+                    failure = next((result for result in whole if isinstance(result, Failure)), None)
+                    join = partial(join_parts, cells[at], whole, pictures=self.plan.study.log.pictures)
+                    _settle(cells[at], failure or attempt(join), ledger, "")
 
     def _fit(self, cells: list[MethodCell], ledger: Ledger) -> None:
         jobs = [self._job(partial(run_method, cell, self._checkpoints(cell)), cell) for cell in cells]

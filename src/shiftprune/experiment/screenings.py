@@ -1,60 +1,62 @@
 """Screenings as jobs and records, and the proxies that a study takes from them."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from shiftprune import report
 from shiftprune.data import Task
 from shiftprune.experiment.cells import ScreeningCell
 from shiftprune.experiment.pools import current_pool
-from shiftprune.experiment.study_file import ScreeningSettings, TopProxies
+from shiftprune.experiment.study_file import TopProxies
+from shiftprune.screening import Screening, join_screening, screen_part
 from shiftprune.tracking import SCREENING_FOLDER, Record, read_files, screening_of
 
 
-def check_screening(task: Task, settings: ScreeningSettings, entries: Sequence[TopProxies]) -> None:
-    from shiftprune.screening import check_screenable
-
-    check_screenable(task, settings.truth, settings.proxies)
-
-
-def screening_parts(cell: ScreeningCell, n_parts: int) -> list[Callable[[Task], Any]]:
-    return [partial(_screen_part, cell, part, n_parts) for part in range(n_parts)]
-
-
-def _screen_part(cell: ScreeningCell, part: int, n_parts: int, task: Task) -> Any:
-    from shiftprune.screening import screen_part
-
+def run_part(cell: ScreeningCell, part: int, n_parts: int, task: Task) -> Any:
     task, settings = task.without_tests(), cell.screening
-    options = {"size": cell.size, "seed": cell.seed, "truth": settings.truth, "proxies": settings.proxies}
+    options: dict[str, Any] = {"n_ensembles": settings.ensembles, "size": cell.size, "truth": settings.truth}
     pool = current_pool(task, cell.pool, cell.seed)
-    return screen_part(pool, task, part, n_parts, n_ensembles=settings.ensembles, **options)
+    return screen_part(pool, task, part, n_parts, proxies=settings.proxies, seed=cell.seed, **options)
 
 
-def join_parts(cell: ScreeningCell, task: Task, parts: list[Any], pictures: bool) -> Record:
-    from shiftprune.screening import join_screening
-
+def join_parts(cell: ScreeningCell, parts: list[Any], *, pictures: bool) -> list[Record]:
+    screening = join_screening(parts)
     with tempfile.TemporaryDirectory() as scratch:
-        join_screening(parts).save(Path(scratch, SCREENING_FOLDER))
-        return replace(cell.blank_records()[0], files=read_files(Path(scratch)))
+        screening.save(Path(scratch, SCREENING_FOLDER))
+        report.write_csv(screening.proxies, Path(scratch, "proxies.csv"))
+        report.write_csv(screening.pairs, Path(scratch, "pairs.csv"))
+        files = read_files(Path(scratch))
+    if pictures:
+        files |= report.screening_pictures({cell.dataset: screening})
+    metrics = {
+        "n_proxies": len(screening.proxies),
+        "n_above_chance": int(screening.proxies["above_chance"].sum()),
+        "top_spearman": float(screening.proxies["spearman"].iloc[0]),
+        "chance_spearman": float(screening.chance["spearman"]),
+    }
+    return [replace(cell.blank_records()[0], metrics=metrics, files=files)]
 
 
 class ScreenedProxies:
     """The finished screenings of a study."""
 
     def __init__(self) -> None:
-        self._screenings: dict[str, Any] = {}
+        self._screenings: dict[str, Screening] = {}
+        self._chosen: dict[tuple[Any, ...], list[str]] = {}
 
     def add(self, record: Record) -> None:
         self._screenings[record.key] = screening_of(record)
 
-    def choose(self, entry: TopProxies, cells: Sequence[ScreeningCell]) -> list[str]:
-        """The best proxies over these screenings; none while one of them is missing."""
-        from shiftprune.screening import Screening
-
+    def choose(self, entry: TopProxies, cells: Sequence[ScreeningCell], task: Task) -> list[str]:
+        """The best proxies over these screenings that `task` can compute; none while one is missing."""
         keys = [cell.blank_records()[0].key for cell in cells]
         if not all(key in self._screenings for key in keys):
             return []
-        return Screening.average([self._screenings[key] for key in keys]).top(entry.top, by=entry.by)
+        question = (entry, task.digest, *keys)
+        if question not in self._chosen:
+            average = Screening.average(self._screenings[key] for key in keys)
+            self._chosen[question] = average.top(entry.top, entry.by, task=task.without_tests())
+        return self._chosen[question]

@@ -63,7 +63,7 @@ class TopProxies(Settings):
 
 
 class ScreeningSettings(Settings):
-    ensembles: int = Field(10_000, ge=2)
+    ensembles: int = Field(10_000, ge=10)
     truth: str = "auc"
     proxies: Annotated[tuple[str, ...], _Listed] | None = None
 

@@ -58,19 +58,18 @@ def open_workers(n_processes: int, dask_address: str | None) -> Iterator[Workers
         local = (lambda jobs: _in_processes(jobs, n_processes)) if n_processes > 1 else _in_this_process
         yield Workers(local, n_processes)
         return
+    if n_processes > 1:
+        raise InputError("Give --workers for local processes or --dask for a cluster, not both.")
     with _connect(dask_address) as client:
         yield Workers(lambda jobs: _on_cluster(client, jobs), len(client.nthreads()), share_this_disk=False)
 
 
-def disk_is_full(error: BaseException) -> bool:
-    return isinstance(error, OSError) and error.errno in _DISK_FULL
-
-
-def _attempt(job: Job) -> Any:
+def attempt(work: Callable[..., Any], *arguments: Any) -> Any:
+    """The result, or a `Failure`. A full disk would fail every other job too, so it is raised."""
     try:
-        return job.work(job.task)
+        return work(*arguments)
     except Exception as error:
-        if disk_is_full(error):
+        if isinstance(error, OSError) and error.errno in _DISK_FULL:
             raise
         return _failure(error)
 
@@ -82,7 +81,7 @@ def _failure(error: BaseException) -> Failure:
 
 def _in_this_process(jobs: Sequence[Job]) -> Finishing:
     for position, job in enumerate(jobs):
-        yield position, _attempt(job)
+        yield position, attempt(job.work, job.task)
 
 
 def _in_processes(jobs: Sequence[Job], n_processes: int) -> Finishing:
@@ -154,7 +153,7 @@ def _serve(connection: Connection, n_threads: int) -> None:
         except EOFError:
             return
         try:
-            connection.send(_attempt(job))
+            connection.send(attempt(job.work, job.task))
         except OSError as error:
             connection.send(error)
 
@@ -225,4 +224,4 @@ def _attempt_on_cluster(work: _Sealed, task: Task, budget: int) -> Any:
     with _one_job:
         # The budget decides row subsampling, so workers follow the coordinator's to get its results.
         os.environ["SHIFTPRUNE_MEMORY"] = f"{budget}B"
-        return _attempt(Job(work.value, task))
+        return attempt(work.value, task)

@@ -12,6 +12,7 @@ from mlflow.entities import Run
 from shiftprune.evaluation import Evaluation, Shift
 from shiftprune.report import RESULT_COLUMNS, Findings, write_report
 from shiftprune.runtime.errors import InputError
+from shiftprune.screening import Screening
 from shiftprune.tracking.record import Record, read_files, write_files
 from shiftprune.tracking.runs import fetch_record
 from shiftprune.tracking.store import KEY_TAG, KIND_TAG, PARENT_TAG, Store
@@ -102,9 +103,7 @@ def log_report(store: Store, run_id: str, findings: Findings) -> dict[str, bytes
         return read_files(Path(scratch))
 
 
-def screening_of(record: Record) -> Any:
-    from shiftprune.screening import Screening
-
+def screening_of(record: Record) -> Screening:
     with tempfile.TemporaryDirectory() as scratch:
         write_files(Path(scratch), record.files)
         return Screening.load(Path(scratch, SCREENING_FOLDER))
