@@ -123,7 +123,7 @@ class CatBoost:
         return set(inspect.signature(catboost.CatBoostClassifier).parameters) - rounds - ours
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        # CatBoost reads column-major input several times faster than it reads row-major.
+        # Column-major is CatBoost's own layout.
         return self._booster.predict_proba(np.asfortranarray(features), thread_count=thread_count())[:, 1]
 
     def file_bytes(self) -> int:

@@ -94,4 +94,4 @@ def _intervals(row: Mapping[str, Any], value: str, spec: str) -> list[str]:
     if row["n_seeds"] < 2:
         return [over_rows]
     margin = (row[f"{value}_seeds_high"] - row[f"{value}_seeds_low"]) / 2
-    return [over_rows, f"\N{PLUS-MINUS SIGN}{number(margin)} over {row['n_seeds']} seeds"]
+    return [over_rows, f"\N{PLUS-MINUS SIGN}{number(margin)}, {row['n_seeds']} seeds"]

@@ -39,13 +39,15 @@ def screening_section(screenings: Mapping[str, Screening], overall: Screening) -
     )
     yield (
         f"{len(overall.proxies):,} proxies were judged against {overall.truth} on ood_validation {where}; "
-        f"{overall.proxies['above_chance'].sum():,} beat chance by Spearman correlation. Order and direction come "
-        "from one half of the ensembles and rows, and every figure from the other half. Chance is the best that "
-        "any proxy reached with shuffled labels, and a proxy must beat it on both halves."
+        f"{overall.proxies['above_chance'].sum():,} beat chance by Spearman correlation. "
+        "Order and direction come from one half of the ensembles and rows, and every figure from the other "
+        "half, so a column may not fall steadily. Chance is the best that any proxy reached with shuffled "
+        "labels, and a proxy must beat it on both halves."
     )
     yield (
-        "Precision@25 is the share of the true top 25 ensembles that are in the proxy's top 25. Percentile@25 is "
-        "where the proxy ranks the true top 25; true percentile@25 is where the proxy's top 25 truly rank."
+        "Precision@25 is the share of the true top 25 ensembles that are in the proxy's top 25. "
+        "Percentile@25 is where the proxy ranks the true top 25; "
+        "true percentile@25 is where the proxy's top 25 truly rank."
     )
     for by in ("spearman", *_PAPER_TABLES):
         yield _ranking_table(overall, by)
