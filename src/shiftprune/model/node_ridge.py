@@ -19,26 +19,22 @@ class NodeRidge:
         self._leaves, self._labels = trees.leaves(features), labels
         self.parents = trees.parents()
 
-    def fit(self, variances: np.ndarray, centres: np.ndarray, start: np.ndarray) -> np.ndarray:
-        """The most probable terms under independent normal priors, searched for from `start`."""
-        spreads = np.sqrt(variances)
+    def fit(self, penalty: float, centres: np.ndarray, start: np.ndarray) -> np.ndarray:
+        """The terms that minimise log loss + penalty / 2 * |terms - centres|², searched for from `start`."""
         fitted = sigmoid(self.scores(self.values(start)))
-        # Scaling each term by its curvature, over all the trees that repeat it, evens out the problem.
-        steps = 1 / np.sqrt(1 + variances * self.node_sums(fitted * (1 - fitted))) ** PRE
+        # Measuring each term in units of its own curvature evens out large nodes and small ones.
+        units = 1 / np.sqrt(penalty + self.node_sums(fitted * (1 - fitted)))
 
         def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-            standard = scaled * steps
-            scores = self.scores(self.values(centres + spreads * standard))
-            total = (np.logaddexp(0, scores) - self._labels * scores).sum() + standard @ standard / 2
-            return total, steps * (spreads * self.node_sums(sigmoid(scores) - self._labels) + standard)
+            changes = scaled * units
+            scores = self.scores(self.values(centres + changes))
+            total = log_losses(scores, self._labels).sum() + penalty / 2 * changes @ changes
+            return total, units * (self.node_sums(sigmoid(scores) - self._labels) + penalty * changes)
 
         with threadpool_limits(1):
             options = {"maxiter": _MOST_ITERATIONS, "ftol": 1e-6, "maxcor": 5}
-            found = minimize(
-                loss, (start - centres) / spreads / steps, jac=True, method="L-BFGS-B", options=options
-            )
-        self.nit = found.nit
-        return centres + spreads * steps * found.x
+            found = minimize(loss, (start - centres) / units, jac=True, method="L-BFGS-B", options=options)
+        return centres + units * found.x
 
     def values(self, terms: np.ndarray) -> np.ndarray:
         return _sum_down(self.parents, terms)
@@ -55,7 +51,8 @@ class NodeRidge:
         return _sum_up(self.parents, out)
 
 
-PRE = 1
+def log_losses(log_odds: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return np.logaddexp(0, log_odds) - labels * log_odds
 
 
 @kernel

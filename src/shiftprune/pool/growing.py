@@ -98,7 +98,7 @@ def _grow(task: Task, settings: PoolSettings, seed: int, prototype: Any, digest:
         binned = BinnedRows.of(task.encoder.transform(train.frame))
 
         def grow_block(start: int, stop: int) -> list[np.ndarray]:
-            return [_tree(binned, train.labels, settings, *draw(member)) for member in range(start, stop)]
+            return [_tree(binned, train.labels, settings, *draw(member)[1:]) for member in range(start, stop)]
 
         with progress("Growing trees", settings.n_trees) as advance:
             blocks = map_blocks(grow_block, settings.n_trees, _TREES_PER_BLOCK, advance)
@@ -124,7 +124,6 @@ def _tree(
     binned: BinnedRows,
     labels: np.ndarray,
     settings: PoolSettings,
-    rng: np.random.Generator,
     rows: np.ndarray,
     features: np.ndarray,
 ) -> np.ndarray:
@@ -133,7 +132,7 @@ def _tree(
         labels,
         rows,
         features,
-        max_depth=int(rng.integers(settings.min_depth or settings.max_depth, settings.max_depth + 1)),
+        max_depth=settings.max_depth,
         min_leaf_rows=settings.min_leaf_rows,
         balanced=settings.balanced,
         shrinkage=settings.shrinkage,

@@ -13,14 +13,13 @@ MIN_SHARE = 0.1
 
 class PoolSettings(Settings):
     n_trees: int = Field(10_000, ge=1, le=10_000_000)
-    voting: Voting = "soft"
+    voting: Voting = "log_odds"
     balanced: bool = False
     max_row_share: float = Field(0.3, gt=0, le=1)
     max_feature_share: float = Field(0.3, gt=0, le=1)
     max_depth: int = Field(10, ge=1, le=30)
-    min_depth: int | None = Field(None, ge=1)
     min_leaf_rows: int = Field(5, ge=1)
-    shrinkage: float = Field(0, ge=0)
+    shrinkage: float = Field(60, ge=0)
     member: str = "tree"
     member_params: dict[str, Any] = {}
 

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from types import ModuleType
 
 import numpy as np
 
+from shiftprune.pool import bitsets, descent
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.kernel import kernel
 from shiftprune.runtime.progress import Advance
-from shiftprune.runtime.threads import map_blocks
+from shiftprune.runtime.threads import map_blocks, thread_count
 
 # A row moves to node `left + (x > threshold)`, counted from the tree's root. `input` is twice the feature,
 # plus one if missing values go right. A leaf points at itself and has an infinite threshold.
 NODE = np.dtype([("input", "<u4"), ("threshold", "<f4"), ("left", "<u4"), ("value", "<f4")], align=True)
 
-_ROWS_PER_BLOCK = 1024
-_LARGEST = np.finfo(np.float32).max
-_index = np.uint64
+# Descent costs one step a level; bitsets cost far less, but for every node and every distinct test.
+_FEWEST_ROWS_FOR_BITSETS = 1000
+_NODES_WORTH_A_LEVEL, _TESTS_WORTH_A_LEVEL = 300, 6
+_MOST_TESTS = 50_000
 
 
 class Trees:
@@ -61,33 +64,60 @@ class Trees:
         return Trees(nodes, self.starts, self.n_features)
 
     def predict_bytes(self, features: np.ndarray, advance: Advance | None = None) -> np.ndarray:
-        """Each tree's probability for each row as 0..255, shaped (trees, rows)."""
-        out = np.empty((len(self), len(features)), np.uint8)
-        trees, features = self._arrays, self._checked(features)
-        map_blocks(
-            lambda a, b: _write_bytes(trees, features[a:b], out, a), len(features), _ROWS_PER_BLOCK, advance
-        )
-        return out
-
-    def weighted_sum(self, features: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The sum over trees of weight times leaf value, shaped (rows,)."""
-        out = np.zeros(len(features))
-        trees, features = self._arrays, self._checked(features)
-        map_blocks(
-            lambda a, b: _add_values(trees, features[a:b], weights, out[a:b]), len(out), _ROWS_PER_BLOCK
-        )
-        return out
+        """Each tree's value for each row, with 0..1 as 0..255, shaped (trees, rows)."""
+        return self._look_up(features, self._bytes, advance)
 
     def leaves(self, features: np.ndarray) -> np.ndarray:
         """The position in `nodes` of the leaf that each row reaches, shaped (trees, rows)."""
-        out = np.empty((len(self), len(features)), np.uint32)
-        trees, features = self._arrays, self._checked(features)
-        map_blocks(lambda a, b: _write_leaves(trees, features[a:b], out, a), len(features), _ROWS_PER_BLOCK)
+        return self._look_up(features, np.arange(len(self.nodes), dtype=np.uint32), None)
+
+    def weighted_sum(self, features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The sum over trees of weight times leaf value, shaped (rows,)."""
+        features, out = self._checked(features), np.zeros(len(features))
+        method, trees, table, block = self._plan(len(features), self._values)
+        map_blocks(
+            lambda a, b: method.add_up(trees, features[a:b], table, weights, out[a:b]), len(out), block
+        )
         return out
 
+    def _look_up(self, features: np.ndarray, by_node: np.ndarray, advance: Advance | None) -> np.ndarray:
+        features, out = self._checked(features), np.empty((len(self), len(features)), by_node.dtype)
+        method, trees, table, block = self._plan(len(features), by_node)
+        map_blocks(
+            lambda a, b: method.look_up(trees, features[a:b], table, out, a), len(features), block, advance
+        )
+        return out
+
+    def _plan(self, n_rows: int, by_node: np.ndarray) -> tuple[ModuleType, tuple, np.ndarray, int]:
+        """The quicker of two methods with equal results, its form of the trees and table, and a block size."""
+        if n_rows < _FEWEST_ROWS_FOR_BITSETS or (program := self._program) is None:
+            return descent, (self.nodes, self.starts, self._depths), by_node, descent.ROWS_PER_BLOCK
+        # Rows are independent, so here the thread count may set the blocks.
+        n_threads = thread_count()
+        n_blocks = n_threads * -(-n_rows // (n_threads * bitsets.ROWS_PER_BLOCK))
+        return bitsets, program, by_node[program.leaf_of_code], -(-n_rows // n_blocks)
+
     @cached_property
-    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.nodes, self.starts, _depths(self.nodes, self.starts)
+    def _program(self) -> bitsets.Program | None:
+        n_levels = self._depths.sum()
+        if self._depths.max() > bitsets.MAX_DEPTH or len(self.nodes) > _NODES_WORTH_A_LEVEL * n_levels:
+            return None
+        program = bitsets.compile_trees(self.nodes, self.starts)
+        return (
+            program if len(program.test_inputs) <= min(_TESTS_WORTH_A_LEVEL * n_levels, _MOST_TESTS) else None
+        )
+
+    @cached_property
+    def _depths(self) -> np.ndarray:
+        return _measure_depths(self.nodes, self.starts)
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return np.ascontiguousarray(self.nodes["value"])
+
+    @cached_property
+    def _bytes(self) -> np.ndarray:
+        return np.rint(self.nodes["value"].clip(0, 1) * 255).astype(np.uint8)
 
     def _checked(self, features: np.ndarray) -> np.ndarray:
         if features.ndim != 2 or features.shape[1] != self.n_features:
@@ -101,24 +131,30 @@ def _find_problem(nodes: np.ndarray, starts: np.ndarray, n_features: int) -> str
     if len(starts) < 2 or starts[0] != 0 or starts[-1] != len(nodes) or (starts[1:] <= starts[:-1]).any():
         return "their offsets do not divide the nodes"
     tree = _first_unsound_tree(nodes, starts, n_features)
-    return f"tree {tree} has a node that points outside it or holds no number" if tree >= 0 else ""
+    return f"tree {tree} has a node that is out of place or holds no number" if tree >= 0 else ""
 
 
 @kernel
 def _first_unsound_tree(nodes: np.ndarray, starts: np.ndarray, n_features: int) -> int:
     for tree in range(len(starts) - 1):
         n_nodes = starts[tree + 1] - starts[tree]
+        n_parents = np.zeros(n_nodes, np.int64)
         for index in range(n_nodes):
             node = nodes[starts[tree] + index]
             is_leaf = node["left"] == index and node["threshold"] == np.inf
-            is_split = index < node["left"] < n_nodes - 1 and not np.isnan(node["threshold"])
+            is_split = index < node["left"] < n_nodes - 1 and np.isfinite(node["threshold"])
             if not ((is_leaf or is_split) and node["input"] < 2 * n_features and np.isfinite(node["value"])):
                 return tree
+            if n_parents[index] != (index > 0):
+                return tree
+            if is_split:
+                n_parents[node["left"]] += 1
+                n_parents[node["left"] + 1] += 1
     return -1
 
 
 @kernel
-def _depths(nodes: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def _measure_depths(nodes: np.ndarray, starts: np.ndarray) -> np.ndarray:
     depths = np.zeros(len(starts) - 1, np.int64)
     for tree in range(len(depths)):
         node_depth = np.zeros(starts[tree + 1] - starts[tree], np.int64)
@@ -128,62 +164,3 @@ def _depths(nodes: np.ndarray, starts: np.ndarray) -> np.ndarray:
                 node_depth[left] = node_depth[left + 1] = node_depth[index] + 1
                 depths[tree] = max(depths[tree], node_depth[left])
     return depths
-
-
-@kernel
-def _inputs(features: np.ndarray) -> np.ndarray:
-    """Two copies of each feature, with NaN lowest and highest, so that a step is one comparison."""
-    # The padding keeps a row's inputs out of one another's cache sets.
-    inputs = np.empty((2 * features.shape[1], len(features) + 8), np.float32)
-    for feature in range(features.shape[1]):
-        for row in range(len(features)):
-            value = features[row, feature]
-            present = min(value, _LARGEST)
-            inputs[2 * feature, row] = -np.inf if np.isnan(value) else present
-            inputs[2 * feature + 1, row] = np.inf if np.isnan(value) else present
-    return inputs
-
-
-@kernel
-def _descend(tree: np.ndarray, depth: int, inputs: np.ndarray, reached: np.ndarray) -> None:
-    """Move all rows down one level at a time: no branches, and the rows' loads overlap."""
-    root = tree[0]
-    root_input, root_left, root_threshold = inputs[root["input"]], root["left"], root["threshold"]
-    for row in range(len(reached)):
-        reached[row] = root_left + np.uint32(root_input[row] > root_threshold)
-    for _ in range(depth - 1):
-        for row in range(_index(len(reached))):
-            node = tree[reached[row]]
-            reached[row] = node["left"] + np.uint32(inputs[node["input"], row] > node["threshold"])
-
-
-@kernel
-def _write_bytes(trees: tuple, features: np.ndarray, out: np.ndarray, first_row: int) -> None:
-    nodes, starts, depths = trees
-    inputs, reached = _inputs(features), np.empty(len(features), np.uint32)
-    for index in range(len(depths)):
-        tree, written = nodes[starts[index] : starts[index + 1]], out[index, first_row:]
-        _descend(tree, depths[index], inputs, reached)
-        for row in range(len(reached)):
-            written[row] = np.uint8(tree[reached[row]]["value"] * np.float32(255) + np.float32(0.5))
-
-
-@kernel
-def _add_values(trees: tuple, features: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    nodes, starts, depths = trees
-    inputs, reached = _inputs(features), np.empty(len(features), np.uint32)
-    for index in range(len(depths)):
-        tree, weight = nodes[starts[index] : starts[index + 1]], weights[index]
-        _descend(tree, depths[index], inputs, reached)
-        for row in range(len(reached)):
-            out[row] += weight * tree[reached[row]]["value"]
-
-
-@kernel
-def _write_leaves(trees: tuple, features: np.ndarray, out: np.ndarray, first_row: int) -> None:
-    nodes, starts, depths = trees
-    inputs, reached = _inputs(features), np.empty(len(features), np.uint32)
-    for index in range(len(depths)):
-        _descend(nodes[starts[index] : starts[index + 1]], depths[index], inputs, reached)
-        for row in range(len(reached)):
-            out[index, first_row + row] = starts[index] + reached[row]

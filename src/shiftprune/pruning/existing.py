@@ -74,9 +74,9 @@ def prune(
     task = Task.from_splits(
         {"train": train, "validation": validation}, classes=first.classes_, parse_text=False
     )
-    named = isinstance(X, pd.DataFrame) and (
-        hasattr(first, "feature_names_in_") or hasattr(first, "feature_names_")
-    )
+    # A classifier that counts its features but holds no names for them was fitted on an array.
+    has_names = hasattr(first, "feature_names_in_") or hasattr(first, "feature_names_")
+    named = isinstance(X, pd.DataFrame) and (has_names or not hasattr(first, "n_features_in_"))
     pool = adopt_pool(ensemble, task, train[0], named=named, fitted_on_train=X_train is not None)
     default = _OUT_OF_BAG_PROXY if pool.knows_bags else _VALIDATION_PROXY
     study = create_study(pool, task, proxy=proxy or default, size=size, seed=seed, **settings)

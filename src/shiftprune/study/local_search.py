@@ -6,6 +6,7 @@ from shiftprune.data import Task
 from shiftprune.pool import Pool
 from shiftprune.proxies import Evidence, Scorer, as_proxy
 from shiftprune.runtime.progress import Advance, progress
+from shiftprune.study.newton import NewtonSearch
 from shiftprune.study.squared_error import SquaredErrorSearch
 
 _FRESH_CANDIDATES = 400
@@ -54,13 +55,18 @@ class SampledSearch:
         return np.where(np.isfinite(gains), gains, -np.inf)
 
 
-LocalSearch = SquaredErrorSearch | SampledSearch
+LocalSearch = SquaredErrorSearch | NewtonSearch | SampledSearch
 
 
 def local_search(scorer: Scorer, sign: float, n_members: int, seed: int) -> LocalSearch:
-    """The exact search where the proxy allows it, else the sampled one. `sign` is +1 to maximise."""
-    if scorer.squared_error is not None:
-        return SquaredErrorSearch(scorer.squared_error)
+    """A closed-form search where the proxy allows it, else the sampled one. `sign` is +1 to maximise."""
+    if (target := scorer.squared_error) is not None:
+        view = target.view
+        weights = np.ones(len(view.labels)) if view.weights is None else view.weights
+        if view.scale == "probability" and target.loss == "brier":
+            return SquaredErrorSearch(view.predictions, view.labels, weights, target.calibrated)
+        if view.scale == "log_odds" or target.calibrated:
+            return NewtonSearch(target, weights)
     return SampledSearch(scorer, sign, n_members, seed)
 
 

@@ -1,13 +1,12 @@
-"""Exact greedy selection and swaps for the Brier score, plain or calibrated.
+"""Exact greedy selection and swaps for a weighted squared error, plain or after the best affine map.
 
-Both scores depend on an ensemble only through three sums over its members: their means, their covariances
-with the label and their covariances with one another. So every candidate is scored at once, for the price
-of one matrix-vector product for each member that joins.
+Both depend on an ensemble only through three sums over its members: their means, their covariances with the
+target and their covariances with one another. So every candidate is scored at once, for the price of one
+matrix-vector product for each member that joins.
 """
 
 import numpy as np
 
-from shiftprune.proxies import SquaredError
 from shiftprune.runtime.kernel import reordering_kernel
 from shiftprune.runtime.progress import Advance
 from shiftprune.runtime.threads import map_blocks
@@ -15,17 +14,18 @@ from shiftprune.runtime.threads import map_blocks
 _BYTES_PER_BLOCK = 2**23
 _ROWS_PER_SUM = 2048
 # Gains below this are rounding error, and following them could cycle.
-_SMALLEST_GAIN = 1e-9
+_SMALLEST_GAIN = 1e-11
 
 
 class SquaredErrorSearch:
-    def __init__(self, target: SquaredError) -> None:
-        view = target.view
-        self._predictions, self._calibrated = view.predictions, target.calibrated
-        weights = np.ones(len(view.labels)) if view.weights is None else view.weights.astype(float)
-        self._weights = weights / weights.sum()
-        self._label_mean = (self._weights * view.labels).sum()
-        self._with_label = self._covariances(view.labels)
+    """Fits the mean of `predictions / 255`, shaped (members, rows), to `targets`."""
+
+    def __init__(
+        self, predictions: np.ndarray, targets: np.ndarray, weights: np.ndarray, calibrated: bool
+    ) -> None:
+        self._predictions, self._calibrated, self._weights = predictions, calibrated, weights / weights.sum()
+        self._target_mean = (self._weights * targets).sum()
+        self._with_target = self._covariances(targets)
         moments = np.empty((len(self._predictions), 2))
         row_weights = self._weights.astype(np.float32)
         map_blocks(lambda a, b: _moments(self._predictions[a:b], row_weights, moments[a:b]), *self._blocks)
@@ -61,15 +61,15 @@ class SquaredErrorSearch:
         return members
 
     def _losses_after_adding(self, members: list[int], with_ensemble: np.ndarray) -> np.ndarray:
-        """The loss, less the label's variance, of `members` plus each member of the pool in turn."""
+        """The loss, less the target's variance, of `members` plus each member of the pool in turn."""
         size = len(members) + 1
         variance = (with_ensemble[members].sum() + 2 * with_ensemble + self._variance) / size**2
-        with_label = (self._with_label[members].sum() + self._with_label) / size
+        with_target = (self._with_target[members].sum() + self._with_target) / size
         if self._calibrated:
-            losses = -(np.maximum(with_label, 0) ** 2) / np.maximum(variance, _SMALLEST_GAIN)
+            losses = -(np.maximum(with_target, 0) ** 2) / np.maximum(variance, _SMALLEST_GAIN)
         else:
-            bias = (self._mean[members].sum() + self._mean) / size - self._label_mean
-            losses = variance - 2 * with_label + bias**2
+            bias = (self._mean[members].sum() + self._mean) / size - self._target_mean
+            losses = variance - 2 * with_target + bias**2
         losses[members] = np.inf
         return losses
 

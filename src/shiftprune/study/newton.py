@@ -1,0 +1,51 @@
+"""Greedy selection and swaps where a sigmoid stands between the mean score and the loss.
+
+Near a reference ensemble such a loss is a weighted squared error in the score, as in iteratively reweighted
+least squares. The reference is first the pool's own mean, then a short greedy ensemble.
+"""
+
+import numpy as np
+
+from shiftprune.model.calibration import fit_sigmoid
+from shiftprune.pool.scales import LOG_ODDS_SPAN, sigmoid
+from shiftprune.proxies import SquaredError
+from shiftprune.runtime.progress import Advance
+from shiftprune.study.squared_error import SquaredErrorSearch
+
+_MEMBERS_IN_POOL_MEAN = 200
+_MEMBERS_IN_REFERENCE = 20
+# Keeps rows that the reference is sure of from dropping out of the fit.
+_LEAST_CURVATURE = 1e-3
+
+
+class NewtonSearch:
+    def __init__(self, target: SquaredError, weights: np.ndarray) -> None:
+        self._target, self._weights = target, weights
+        n_members = len(target.view.predictions)
+        rough = self._near(list(range(min(n_members, _MEMBERS_IN_POOL_MEAN))))
+        self._search = self._near(rough.greedy(min(n_members, _MEMBERS_IN_REFERENCE), lambda _: None))
+
+    def greedy(self, size: int, advance: Advance) -> list[int]:
+        return self._search.greedy(size, advance)
+
+    def swap(self, members: list[int], most: int, advance: Advance) -> list[int]:
+        return self._search.swap(members, most, advance)
+
+    def _near(self, reference: list[int]) -> SquaredErrorSearch:
+        target, view = self._target, self._target.view
+        scores = view.predictions[reference].mean(axis=0) / 255
+        slope, intercept = LOG_ODDS_SPAN, -LOG_ODDS_SPAN / 2
+        if target.calibrated and target.loss == "log_loss":
+            slope, intercept = fit_sigmoid(scores, view.labels, self._weights)
+        log_odds = slope * scores + intercept
+        probabilities = sigmoid(log_odds)
+        curvature = np.maximum(probabilities * (1 - probabilities), _LEAST_CURVATURE)
+        if target.calibrated and target.loss == "brier":
+            # This score is taken after a straight line through the probabilities.
+            gain = max(np.cov(probabilities, view.labels)[0, 1], 0) / max(probabilities.var(), 1e-12) or 1.0
+            fitted = view.labels.mean() + gain * (probabilities - probabilities.mean())
+            steps = (view.labels - fitted) / (gain * curvature)
+        else:
+            steps = (view.labels - probabilities) / curvature
+        weights = self._weights * (curvature if target.loss == "log_loss" else curvature**2)
+        return SquaredErrorSearch(view.predictions, scores + steps / slope, weights, target.calibrated)

@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss
+
+import shiftprune as sp
+from shiftprune.model import build_model
+from shiftprune.model.calibration import fit_sigmoid
+from shiftprune.pool.storage import read_arrays, writing
+
+
+@pytest.fixture(scope="module")
+def model(pool, task):
+    return build_model(pool, task, range(20))
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_labels_come_back_as_written_and_arrays_work_too(model, task):
+    frame = task.splits["id_test"].frame
+    assert set(model.predict(frame)) == {"No", "Yes"}
+    np.testing.assert_array_equal(model.predict_proba(frame.to_numpy()), model.predict_proba(frame))
+    assert model.predict_proba(frame[:0]).shape == (0, 2)
+
+
+@pytest.mark.parametrize("voting", ["log_odds", "soft", "hard"])
+def test_probabilities_are_calibrated_whatever_the_voting(task, voting):
+    pool, test = sp.grow_pool(task, 100, voting=voting, balanced=True), task.splits["id_test"]
+    probabilities = build_model(pool, task, range(100)).predict_proba(test.frame)[:, 1]
+    refit = LogisticRegression(C=1e6).fit(np.log(probabilities / (1 - probabilities))[:, None], test.labels)
+    assert refit.coef_[0, 0] == pytest.approx(1, abs=0.35)
+    assert probabilities.mean() == pytest.approx(test.labels.mean(), abs=0.08)
+
+
+def test_the_sigmoid_fit_matches_scikit_learn():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(0.5, 0.02, 20_000)
+    labels, weights = rng.random(20_000) < 1 / (1 + np.exp(31 - 60 * scores)), rng.random(20_000)
+    twin = LogisticRegression(C=1e12, solver="newton-cholesky").fit(scores[:, None], labels, weights)
+    assert fit_sigmoid(scores, labels, weights) == pytest.approx(
+        (twin.coef_[0, 0], twin.intercept_[0]), rel=0.01
+    )
+
+
+@pytest.mark.parametrize("option", ["weighted", "refine"])
+def test_weights_and_refinement_improve_a_random_ensemble_of_the_same_size(model, pool, task, option):
+    better, test = build_model(pool, task, range(20), **{option: True}), task.splits["ood_test"]
+    assert (better.size, better.n_nodes) == (model.size, model.n_nodes)
+    assert (better.weights >= 0).all()
+    before, after = (
+        brier_score_loss(test.labels, each.predict_proba(test.frame)[:, 1]) for each in (model, better)
+    )
+    assert after < before
+
+
+@given(members=st.sets(st.integers(0, 199), min_size=1, max_size=6), weighted=st.booleans())
+def test_saving_and_loading_changes_nothing(pool, task, tmp_path_factory, members, weighted):
+    model, folder = (
+        build_model(pool, task, sorted(members), weighted=weighted),
+        tmp_path_factory.mktemp("model"),
+    )
+    model.save(folder)
+    loaded, frame = sp.load_model(folder), task.splits["ood_test"].frame
+    np.testing.assert_array_equal(loaded.predict_proba(frame), model.predict_proba(frame))
+    assert (loaded.members.tolist(), loaded.classes_.tolist()) == (sorted(members), ["No", "Yes"])
+
+
+def test_a_loaded_model_imports_no_search_library_booster_or_tracker(saved):
+    script = (
+        "import sys, shiftprune as sp, pandas as pd; model = sp.load_model(sys.argv[1]);"
+        "model.predict(pd.DataFrame({column.name: [None] for column in model.encoder.columns}));"
+        "print({'deap', 'optuna', 'xgboost', 'catboost', 'mlflow', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, saved], text=True).strip() == "set()"
+
+
+@given(name=st.sampled_from(["model.json", "trees.npz"]), share=st.floats(0, 0.99), cut=st.booleans())
+def test_damage_anywhere_is_refused(model, tmp_path_factory, name, share, cut):
+    folder = tmp_path_factory.mktemp("model")
+    model.save(folder)
+    content = bytearray((folder / name).read_bytes())
+    at = int(share * len(content))
+    content[at] ^= 0x40
+    (folder / name).write_bytes(content[:at] if cut else content)
+    with pytest.raises(sp.InputError, match="damaged"):
+        sp.load_model(folder)
+
+
+def test_unsound_arrays_are_refused_even_with_matching_checksums(saved):
+    arrays, old = read_arrays(saved / "trees.npz"), json.loads((saved / "model.json").read_text())
+    arrays["nodes"]["left"][0] = 2**30
+    with writing(saved, "model") as (scratch, header):
+        header.update({key: value for key, value in old.items() if key != "checksum"})
+        np.savez(scratch / "trees.npz", **arrays)
+    with pytest.raises(sp.InputError, match="damaged: tree 0"):
+        sp.load_model(saved)
+
+
+def test_a_newer_format_asks_for_an_upgrade(saved):
+    (saved / "model.json").write_text('{"format_version": 99}')
+    with pytest.raises(sp.InputError, match=r"version 99.*Upgrade"):
+        sp.load_model(saved)
+
+
+def test_saving_replaces_a_model_but_never_other_files(model, saved):
+    model.save(saved)
+    (saved / "notes.txt").write_text("mine")
+    with pytest.raises(sp.InputError, match="other files"):
+        model.save(saved)
+    assert (saved / "notes.txt").read_text() == "mine"
