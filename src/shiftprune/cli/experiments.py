@@ -137,7 +137,7 @@ def _execute(command: Literal["run", "screen"], given: dict[str, Any], settings:
     from shiftprune.experiment.plan import Plan
     from shiftprune.experiment.reading import read_study
     from shiftprune.experiment.runner import Options, run_experiment
-    from shiftprune.tracking import Store
+    from shiftprune.tracking import Store, ui_command, ui_link
 
     if given["memory"]:
         os.environ["SHIFTPRUNE_MEMORY"] = given["memory"]
@@ -158,11 +158,14 @@ def _execute(command: Literal["run", "screen"], given: dict[str, Any], settings:
         print(f"\n{len(cells)} cells, {(cells['state'] == 'done').sum()} done.")
         return
     store = store or Store()
-    run_id, findings = run_experiment(plan, store, options)
+    parent, findings = run_experiment(plan, store, options)
     _print_findings(findings)
     if options.out:
         print(f"Report:   {options.out / 'report.html'}")
-    print(f"Run id:   {run_id}\nCompare:  {store.ui_hint()}")
+    print(f"Run id:   {parent.run_id}")
+    if serve := ui_command(store):
+        print(f"Open UI:  {serve}")
+    print(f"Compare:  {ui_link(store, parent.experiment_id)}")
     if command == "run" and study.log.models:
         print(f"Register: shiftprune register --name NAME{' --dataset DATASET' * (len(plan.tasks) > 1)}")
     if findings.failures:
@@ -183,7 +186,7 @@ def _print_findings(findings: "Findings") -> None:
         columns = ["proxy", "direction", "pearson", "spearman", "precision_at_25", "percentile_at_25"]
         table = ranked.proxies[[*columns, "above_chance"]].head(_PROXIES_SHOWN)
         print(
-            f"The best of {len(ranked.proxies):,} proxies against OOD {ranked.truth}, on held-out ensembles and rows. "
+            f"The best of {len(ranked.proxies):,} proxies against OOD {ranked.truth}, on held-out data. "
             f"Chance reaches a Spearman of {ranked.chance['spearman']:.3f}.\n"
         )
     else:

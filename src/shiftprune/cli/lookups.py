@@ -35,9 +35,7 @@ def proxies(
             name, textwrap.fill(explanation, 100, initial_indent="    ", subsequent_indent="    "), sep="\n"
         )
     if len(found) > _PROXIES_EXPLAINED:
-        print(
-            f"\n... and {len(found) - _PROXIES_EXPLAINED:,} more. Narrow the pattern, or pipe to list them all."
-        )
+        print(f"\n... and {len(found) - _PROXIES_EXPLAINED:,} more. Narrow the pattern, or pipe to list all.")
 
 
 def cache(

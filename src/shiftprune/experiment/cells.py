@@ -43,6 +43,8 @@ class MethodCell:
         settings = {name: value for name, value in vars(self).items() if name != "refine"}
         proxy = " vs ".join(self.objectives)
         shown = {name: value for name, value in settings.items() if name not in ("log", "objectives")}
+        # MLflow's comparison plots the first parameters in the alphabet, and `method` should be among them.
+        shown["settings"] = shown.pop("baseline")
         return [
             Record(
                 key=digest({**settings, "method": method}),

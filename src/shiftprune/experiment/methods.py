@@ -97,7 +97,7 @@ def _filled(
     }
     return replace(
         blank,
-        params={**blank.params, "sees": fitted.sees, **flatten(dict(fitted.parameters), "booster.")},
+        params={**blank.params, "sees": fitted.sees, **flatten(dict(fitted.parameters), "used.")},
         metrics={**metrics, "n_trees": fitted.size, "file_bytes": fitted.file_bytes, "seconds": seconds},
         curves=dict(zip(("fitness", "second_fitness"), fitness.values(), strict=False)),
         files=files,

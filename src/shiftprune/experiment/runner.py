@@ -38,8 +38,8 @@ class Options:
     out: Path | None = None
 
 
-def run_experiment(plan: Plan, store: Store, options: Options) -> tuple[str, Findings]:
-    """Return the id of the parent run, and what it now holds."""
+def run_experiment(plan: Plan, store: Store, options: Options) -> tuple[ParentRun, Findings]:
+    """Return the parent run, and what it now holds."""
     if options.storage:
         # Workers that open a new database together would race to create its tables.
         open_storage(options.storage)
@@ -60,7 +60,7 @@ def run_experiment(plan: Plan, store: Store, options: Options) -> tuple[str, Fin
             write_best_model(store, parent.run_id, options.out / "model")
         if not parent.n_failed:
             shutil.rmtree(plan.work_folder, ignore_errors=True)
-    return parent.run_id, findings
+    return parent, findings
 
 
 @dataclass(frozen=True)

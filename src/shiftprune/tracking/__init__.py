@@ -14,6 +14,7 @@ from shiftprune.tracking.results import (
 )
 from shiftprune.tracking.runs import ParentRun, fetch_record, find_finished
 from shiftprune.tracking.store import STORE_ERRORS, Store, brief, open_existing_store
+from shiftprune.tracking.ui import ui_command, ui_link
 
 __all__ = [
     "ALIAS",
@@ -41,5 +42,7 @@ __all__ = [
     "read_findings",
     "register",
     "screening_of",
+    "ui_command",
+    "ui_link",
     "write_files",
 ]

@@ -26,6 +26,7 @@ from shiftprune.tracking.store import (
     Store,
     this_process,
 )
+from shiftprune.tracking.ui import save_view
 
 _LIBRARIES = "numpy pandas numba scikit-learn optuna deap xgboost xgboost-cpu catboost mlflow"
 _LONGEST_VALUE = 5000
@@ -51,9 +52,10 @@ class ParentRun:
             earlier = [run for run in earlier if run.info.experiment_id == experiment_id]
             run = earlier[0] if earlier else self._client.create_run(experiment_id, tags=tags)
         self.run_id: str = run.info.run_id
-        self._experiment_id = run.info.experiment_id
+        self.experiment_id = run.info.experiment_id
         self._client.log_batch(self.run_id, tags=[RunTag(*tag) for tag in tags.items()])
         self._client.update_run(self.run_id, "RUNNING", name[:_LONGEST_NAME])
+        save_view(store, self.experiment_id)
         self.finished: set[str] = set()
         self.n_failed = 0
         self.tidy()
@@ -108,7 +110,7 @@ class ParentRun:
             record.write(artifacts)
             if (artifacts / MODEL_FOLDER).exists():
                 (artifacts / MODEL_FOLDER).rename(model)
-                log_saved_model(self.store, model, self._experiment_id, run_id, record.params)
+                log_saved_model(self.store, model, self.experiment_id, run_id, record.params)
             self._client.log_artifacts(run_id, str(artifacts))
         self._client.set_terminated(run_id, "FINISHED")
         self.finished.add(record.key)
@@ -134,7 +136,7 @@ class ParentRun:
             OWNER_TAG: this_process(),
         }
         run = self._client.create_run(
-            self._experiment_id, tags={**tags, **_versions()}, run_name=record.name[:_LONGEST_NAME]
+            self.experiment_id, tags={**tags, **_versions()}, run_name=record.name[:_LONGEST_NAME]
         )
         self._client.log_batch(run.info.run_id, params=_params(record.params))
         return run.info.run_id

@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import shlex
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -80,12 +79,6 @@ class Store:
         except (MlflowException, sqlalchemy.exc.SQLAlchemyError) as error:
             raise OSError(f"The MLflow store at {self} failed: {brief(error)}\n{remedy}".strip()) from None
 
-    def ui_hint(self) -> str:
-        """The address of the UI, or the command that serves it."""
-        if self.uri.startswith(("http://", "https://")):
-            return str(self)
-        return f"mlflow ui --backend-store-uri {shlex.quote(str(self))}"
-
     def experiment_id(self) -> str:
         """The MLflow experiment for new runs: the one that the usual variables name, else `shiftprune`."""
         if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):
@@ -96,9 +89,7 @@ class Store:
             file = _sqlite_file(self.uri)
             artifacts = file and (file.parent / "mlruns").as_uri()
             try:
-                # The tag makes the UI open on the table of runs, not on its pages for language models.
-                tags = {"mlflow.experimentKind": "custom_model_development"}
-                return self.client.create_experiment(name, artifacts, tags)
+                return self.client.create_experiment(name, artifacts)
             except MlflowException:
                 # Another process may have been first.
                 if (experiment := self.client.get_experiment_by_name(name)) is None:

@@ -1,0 +1,35 @@
+"""A way into the MLflow UI, which left alone opens on its pages for language models and shows no metric."""
+
+import json
+import shlex
+
+from shiftprune.tracking.store import Store
+
+_VIEW = "shiftprune"
+_DEFAULT_ADDRESS = "http://127.0.0.1:5000"
+_VIEW_STATE = {
+    "searchFilter": "",
+    # Any order but the default one also lifts the children out of their collapsed parents.
+    "orderByKey": "metrics.`ood_validation_auc`",
+    "orderByAsc": False,
+    "selectedColumns": [
+        *(f"metrics.`{name}`" for name in ("id_test_auc", "ood_validation_auc", "ood_test_auc", "n_trees")),
+        *(f"params.`{name}`" for name in ("proxy", "seed", "sees")),
+    ],
+}
+
+
+def save_view(store: Store, experiment_id: str) -> None:
+    """Store the columns and the order of the table that `ui_link` opens."""
+    store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{_VIEW}", json.dumps(_VIEW_STATE))
+
+
+def ui_command(store: Store) -> str | None:
+    """The command that serves the UI, unless the store is a server and has one."""
+    is_server = store.uri.startswith(("http://", "https://"))
+    return None if is_server else f"mlflow ui --backend-store-uri {shlex.quote(str(store))}"
+
+
+def ui_link(store: Store, experiment_id: str) -> str:
+    address = _DEFAULT_ADDRESS if ui_command(store) else str(store).rstrip("/")
+    return f"{address}/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey={_VIEW}"
