@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -160,7 +161,9 @@ class Screening:
         if not path.is_file():
             raise InputError(f"{folder} holds no screening: it has no {_FILE}.")
         try:
-            saved = {key: array if array.ndim else array.item() for key, array in read_arrays(path).items()}
+            saved: dict[str, Any] = {
+                key: array if array.ndim else array.item() for key, array in read_arrays(path).items()
+            }
             if saved["format_version"] <= _FORMAT_VERSION:
                 scores, diagnostics = (
                     {

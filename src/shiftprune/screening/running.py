@@ -151,7 +151,7 @@ def _screen(
     with progress("Screening proxies", len(terms)) as advance:
         truth = Truth(evidence, ensembles, options.truth, rng)
         for panel in panels:
-            values = Panel(evidence, panel, _most_rows(panel[0]))(ensembles, np.float32)
+            values = Panel(evidence, panel, rows_screened(panel[0]))(ensembles, np.float32)
             judged.append(_judge_panel(panel, values, truth))
             kept.update(zip((term.name for term in panel), values, strict=True))
             # Rankings need no shuffles, which are most of the bytes to join.
@@ -168,7 +168,7 @@ def _screen(
     return replace(found, diagnostics=diagnostics)
 
 
-def _most_rows(term: Term) -> int:
+def rows_screened(term: Term) -> int:
     if term.view.perturb:
         return MOST_PERTURBED_ROWS
     return MOST_OOB_ROWS if term.view.name == "oob" else MOST_ROWS

@@ -55,7 +55,7 @@ class Truth:
         shuffles = [replace(choosing, labels=rng.permutation(choosing.labels)) for _ in range(N_SHUFFLES)]
         with_shuffles = _goodness(metric, [choosing, *shuffles], ensembles[self.halves[0]])
         held_out = _goodness(metric, [self.held_out_view], ensembles[self.halves[1]])
-        self.choosing, self.held_out = Ranked(with_shuffles), Ranked(held_out)
+        self.choosing, self.held_out = Ranked(_level_spreads(with_shuffles, rng)), Ranked(held_out)
         self.variance = float(held_out.var())
         if self.choosing.unusable[0] or self.held_out.unusable[0]:
             raise InputError(
@@ -72,6 +72,17 @@ def measure(metric: Metric, views: list[View], ensembles: np.ndarray) -> np.ndar
         return np.array([metric.compute(batch.on(stage))[:, 0] for stage in stages])
 
     return np.concatenate(stages[0].run(on_each, ensembles), axis=1)
+
+
+def _level_spreads(truths: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Give each line the variance of the first, the real truth, by adding that truth in a random order.
+
+    Criteria ignore scale. Without this, the faint luck of the labels would be magnified to the size of the
+    real differences between ensembles, and would hide them.
+    """
+    real, variances = truths[0], truths.var(axis=1)
+    shares = np.sqrt(np.maximum(variances[0] - variances, 0) / (variances[0] or 1))
+    return truths + shares[:, None] * np.array([rng.permutation(real) for _ in truths])
 
 
 def _goodness(metric: Metric, views: list[View], ensembles: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from shiftprune.pool.scales import Scale, to_probability
 from shiftprune.proxies.engine.groups import Groups
 from shiftprune.proxies.engine.ordering import counting_sort
-from shiftprune.proxies.engine.sums import CERTAIN, VOTE_SHIFT, RowSums
+from shiftprune.proxies.engine.sums import CERTAIN, VOTE_SHIFT, RowSums, mean_over_members
 from shiftprune.proxies.views import View
 from shiftprune.runtime.progress import Advance
 from shiftprune.runtime.threads import map_blocks
@@ -116,7 +116,7 @@ class Batch(Memo):
 
     def member_mean(self, compute: "Callable[[Batch], np.ndarray]") -> np.ndarray:
         """The mean of what `compute` gives for each member on its own."""
-        return self.stage.by_member(compute)[self.ensembles].mean(axis=1)
+        return mean_over_members(self.stage.by_member(compute), self.ensembles)
 
     def moments(self) -> np.ndarray:
         """Means of p, of p * label and of p * p, shaped (3, ensembles, groups)."""

@@ -66,22 +66,30 @@ def weigh_ordered_pairs(
     pairs: np.ndarray,
 ) -> None:
     """The weighted count within each group. Among ties, `orders` must put negatives first."""
-    n_groups = pairs.shape[1]
     for index in range(len(sums)):
-        key, area = sums[index], pairs[index]
-        below, tied, tied_at = np.zeros(n_groups), np.zeros(n_groups), np.zeros(n_groups, np.int64)
-        for row in orders[index]:
-            value, weight = np.int64(key[row]), weights[row]
-            if labels[row]:
+        key, order, area = sums[index], orders[index], pairs[index]
+        below, start = np.zeros(len(area)), 0
+        while start < len(order):
+            stop = start + 1
+            while stop < len(order) and key[order[stop]] == key[order[start]]:
+                stop += 1
+            # Negatives that tie with positives count half before them, and the other half after.
+            is_mixed = labels[order[start]] != labels[order[stop - 1]]
+            share = 0.5 if is_mixed else 1.0
+            for at in range(start, stop):
+                row = order[at]
+                weight = weights[row]
+                if labels[row]:
+                    for column in range(of_row.shape[1]):
+                        area[of_row[row, column]] += weight * below[of_row[row, column]]
+                else:
+                    for column in range(of_row.shape[1]):
+                        below[of_row[row, column]] += share * weight
+            while is_mixed and not labels[order[start]]:
+                row, start = order[start], start + 1
                 for column in range(of_row.shape[1]):
-                    group = of_row[row, column]
-                    area[group] += weight * (below[group] - 0.5 * tied[group] * (tied_at[group] == value))
-            else:
-                for column in range(of_row.shape[1]):
-                    group = of_row[row, column]
-                    tied[group] = tied[group] * (tied_at[group] == value) + weight
-                    tied_at[group] = value
-                    below[group] += weight
+                    below[of_row[row, column]] += share * weights[row]
+            start = stop
 
 
 @kernel
@@ -127,6 +135,7 @@ def sum_largest(
     """Total `losses[key]` from the largest key down, until each group has given a weight of `wanted`."""
     for index in range(len(keys)):
         key, total, left = keys[index], totals[index], wanted.copy()
+        n_unfilled = len(wanted) - 1
         for row in orders[index][::-1]:
             loss, weight = losses[key[row]], weights[row]
             for column in range(of_row.shape[1]):
@@ -134,6 +143,9 @@ def sum_largest(
                 if left[group] > 0:
                     total[group] += min(weight, left[group]) * loss
                     left[group] -= weight
+                    n_unfilled -= left[group] <= 0
+            if not n_unfilled:
+                break
 
 
 @kernel

@@ -33,6 +33,17 @@ class RowSums:
 
 
 @kernel
+def mean_over_members(by_member: np.ndarray, ensembles: np.ndarray) -> np.ndarray:
+    """`by_member[ensembles].mean(axis=1)`, without the copy."""
+    totals = np.zeros((len(ensembles), by_member.shape[1]))
+    for index in range(len(ensembles)):
+        for member in ensembles[index]:
+            for column in range(by_member.shape[1]):
+                totals[index, column] += by_member[member, column]
+    return totals / ensembles.shape[1]
+
+
+@kernel
 def _add_members(predictions: np.ndarray, members: np.ndarray, shift: int, total: np.ndarray) -> None:
     # Four members a pass quarter the traffic to `total`; a constant shift lets the loop use narrow lanes.
     n_in_fours = len(members) // 4 * 4

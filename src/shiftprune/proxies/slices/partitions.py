@@ -11,7 +11,7 @@ from shiftprune.proxies.slices.decorr import decorr_environments
 from shiftprune.proxies.slices.slice import SLICES, Material, Slice
 
 _DBSCAN_DIMENSIONS = 5
-_DBSCAN_CORE_SHARES = (0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
+_DBSCAN_CORE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.9)
 _DBSCAN_MOST_CLUSTERS = 8
 _MOST_NUMERIC_DOMAINS, _DOMAIN_BINS = 25, 5
 
