@@ -113,7 +113,7 @@ def test_a_function_is_a_fitness(pool, task):
 
 def test_a_fitness_that_is_never_defined_gives_no_best(pool, task):
     study = finished(pool, task, 2, proxy=lambda labels, probabilities: np.nan, direction="minimize")
-    with pytest.raises(sp.InputError, match="undefined"):
+    with pytest.raises(sp.InputError, match="never defined"):
         study.best_model()
 
 

@@ -14,7 +14,7 @@ _LEAST_SLOPE = 1e-3
 
 @dataclass(frozen=True)
 class Calibration:
-    """Platt scaling: `sigmoid(slope * x + intercept)`, where x is the score, or its logit if it is a probability."""
+    """Platt scaling: `sigmoid(slope * x + intercept)`, where x is the score, or a probability's logit."""
 
     scale: Scale
     slope: float

@@ -87,7 +87,7 @@ class Model:
                 pool_indices=self.members.tolist(),
                 weights=self.weights.tolist(),
                 calibration=asdict(self._calibration),
-                members=self._parts.save(scratch, compress=True),
+                members=self._parts.save(scratch),
             )
 
     def _as_frame(self, X: Any) -> pd.DataFrame:

@@ -68,7 +68,7 @@ def is_forest(ensemble: Any) -> bool:
 def adopt_pool(
     ensemble: Any, task: Task, sample: pd.DataFrame, *, named: bool, fitted_on_train: bool
 ) -> Pool:
-    """`sample` shows the columns as the user holds them; `named` is whether the ensemble takes them by name."""
+    """`sample` shows the user's own columns; `named` is whether the ensemble takes them by name."""
     members: Members
     n_features = task.encoder.n_features
     if isinstance(ensemble, _BAGGED):

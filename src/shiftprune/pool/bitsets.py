@@ -95,7 +95,7 @@ def _write_steps(
                 while not (n_leaves >> plane) & 1:
                     plane += 1
                 steps[waiting_step]["plane"] = plane
-            left = np.int64(nodes[starts[tree] + index]["left"])
+            left = nodes[starts[tree] + index]["left"] + 0
             if left == index:
                 leaf_of_code[code_starts[tree] + (n_leaves ^ (n_leaves >> 1))] = starts[tree] + index
                 n_leaves += 1

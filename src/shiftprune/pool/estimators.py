@@ -75,7 +75,7 @@ class EstimatorMembers:
         found = {each for name in names for each in providers.get(name.partition(".")[0], ())}
         return sorted({"scikit-learn", "skops", *found})
 
-    def save(self, folder: Path, compress: bool) -> Header:
+    def save(self, folder: Path) -> Header:
         (folder / _FILE).write_bytes(self._serialised())
         return {
             "kind": "estimators",

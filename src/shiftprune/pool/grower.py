@@ -189,7 +189,7 @@ def _count(histogram: np.ndarray, sample: tuple, run: np.ndarray, total: int) ->
 def _best_split(
     histogram: np.ndarray, first_slot: np.ndarray, total: int, min_leaf_rows: int, positive_weight: float
 ) -> tuple[int, int, bool, int]:
-    """Return the feature's position (-1 if no split helps), the last left bin, where NaN goes, the left tally."""
+    """The feature's position (-1 if no split helps), the last left bin, where NaN goes, the left tally."""
     n_rows, extra_weight = total >> 32, positive_weight - 1
     n_positive = total & _POSITIVES
     weight = n_rows + extra_weight * n_positive

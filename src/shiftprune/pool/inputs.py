@@ -46,7 +46,7 @@ class OriginalInputs:
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, encoder: Encoder, named: bool) -> "OriginalInputs":
-        levels = [
+        levels: list[list[Any]] = [
             cells.astype("category").cat.categories.tolist() if column.kind == "category" else []
             for column, (_, cells) in zip(encoder.columns, frame.items(), strict=True)
         ]

@@ -14,6 +14,8 @@ from shiftprune.pool.trees import Trees
 from shiftprune.runtime.progress import Advance
 
 _ENCODED_CELLS_AT_ONCE = 2**25
+# Beyond this, compressing takes longer than growing.
+_MOST_NODES_COMPRESSED = 500_000
 
 
 class Members(Protocol):
@@ -37,7 +39,7 @@ class Members(Protocol):
     def requirements(self) -> list[str]:
         """The distributions that loading needs, beyond those of every model."""
 
-    def save(self, folder: Path, compress: bool) -> Header: ...
+    def save(self, folder: Path) -> Header: ...
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,8 @@ class TreeMembers:
     def requirements(self) -> list[str]:
         return []
 
-    def save(self, folder: Path, compress: bool) -> Header:
-        write = np.savez_compressed if compress else np.savez
+    def save(self, folder: Path) -> Header:
+        write = np.savez_compressed if len(self.trees.nodes) <= _MOST_NODES_COMPRESSED else np.savez
         write(folder / "trees.npz", nodes=self.trees.nodes, starts=self.trees.starts)
         return {"kind": "trees", "encoder": self.encoder.to_dict()}
 

@@ -120,7 +120,7 @@ class Pool:
                 n_members=len(self),
                 train_digest=self._train_digest,
                 n_train_rows=self._n_train_rows,
-                members=self._members.save(scratch, compress=False),
+                members=self._members.save(scratch),
             )
             np.savez(scratch / "bags.npz", **(vars(self._bags) if self._bags else {}))
 

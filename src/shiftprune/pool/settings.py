@@ -21,7 +21,7 @@ class PoolSettings(Settings):
     min_leaf_rows: int = Field(5, ge=1)
     shrinkage: float = Field(60, ge=0)
     member: str = "tree"
-    member_params: dict[str, Any] = {}
+    member_params: dict[str, Any] = Field(default_factory=dict)
 
     @property
     def scale(self) -> Scale:

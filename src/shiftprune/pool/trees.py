@@ -89,7 +89,7 @@ class Trees:
         return out
 
     def _plan(self, n_rows: int, by_node: np.ndarray) -> tuple[ModuleType, tuple, np.ndarray, int]:
-        """The quicker of two methods with equal results, its form of the trees and table, and a block size."""
+        """The quicker of two equal methods, its form of the trees and of the table, and a block size."""
         if n_rows < _FEWEST_ROWS_FOR_BITSETS or (program := self._program) is None:
             return descent, (self.nodes, self.starts, self._depths), by_node, descent.ROWS_PER_BLOCK
         # Rows are independent, so here the thread count may set the blocks.

@@ -81,7 +81,7 @@ class ShiftPruneClassifier(ClassifierMixin, BaseEstimator):
         rng = check_random_state(self.random_state)
         frame, seed = pd.DataFrame(X), int(rng.randint(2**31))
         splits = {name: (frame.iloc[rows], y[rows]) for name, rows in self._split(labels, rng).items()}
-        task = Task.from_splits(splits, classes=classes)
+        task = Task.from_splits(splits, classes=classes.tolist())
         search = dict(self.search_params or {})
         direction = search.pop("direction", None)
         SearchSettings.parse(search)

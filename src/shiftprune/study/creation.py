@@ -22,6 +22,7 @@ from shiftprune.study.evolution import Evolution
 from shiftprune.study.journal import open_journal
 from shiftprune.study.local_search import local_search
 from shiftprune.study.objectives import Objectives, check_objectives, smallest_within
+from shiftprune.study.operators import pack
 from shiftprune.study.settings import SearchSettings
 from shiftprune.study.study import CHECKPOINT_KEY, Study
 
@@ -98,7 +99,7 @@ def create_study(
     if CHECKPOINT_KEY in stored:
         try:
             evolution.restore(stored[CHECKPOINT_KEY])
-        except (ValueError, TypeError, AssertionError, zlib.error) as error:
+        except (ValueError, TypeError, AssertionError, OverflowError, zlib.error) as error:
             raise InputError(
                 f"The study {record.study_name!r} has a damaged checkpoint ({error})."
             ) from error
@@ -160,8 +161,7 @@ def _choose_size(objectives: Objectives, largest: int, seed: int, settings: Sear
     with progress("Choosing the size", largest) as advance:
         search = local_search(objectives.scorers[0], objectives.signs[0], objectives.n_members, seed)
         order = search.greedy(largest, advance)
-    values = objectives.score([frozenset(order[:size]) for size in range(1, largest + 1)])
-    gains = np.array([objectives.to_fitness(each)[0] for each in values])
+    gains = np.array(objectives.fitness([pack(order[:size]) for size in range(1, largest + 1)]))[:, 0]
     return 1 + smallest_within(gains, settings.size_tolerance)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import operator
 import random
 import threading
 import zlib
@@ -14,14 +15,15 @@ from deap import algorithms, base, tools
 from shiftprune.runtime.progress import progress
 from shiftprune.study.local_search import local_search
 from shiftprune.study.objectives import Objectives, Values, is_defined, smallest_within
-from shiftprune.study.operators import Ensemble, Individual, crossover, mutate, mutate_or_resize
+from shiftprune.study.operators import Ensemble, Individual, crossover, mutate, pack
 from shiftprune.study.settings import SearchSettings
 
+_fitness_of = operator.attrgetter("fitness.wvalues")
 _global_random = threading.RLock()
 
 
 class Evolution:
-    """Alternates `propose` and `accept`. A generation depends only on the seed, its number and its parents."""
+    """Alternates `propose` and `accept`. A generation depends on its number, parents and seed alone."""
 
     def __init__(self, objectives: Objectives, size: int, seed: int, settings: SearchSettings) -> None:
         self.objectives, self.size, self.seed, self.settings = objectives, size, seed, settings
@@ -30,28 +32,27 @@ class Evolution:
         self._toolbox = base.Toolbox()
         self._toolbox.register("clone", Individual.clone)
         self._toolbox.register("mate", crossover)
-        if objectives.cost_position is None:
-            self._toolbox.register("mutate", mutate, n_members=objectives.n_members)
-        else:
-            self._toolbox.register("mutate", mutate_or_resize, n_members=objectives.n_members, max_size=size)
+        max_size = None if objectives.cost_position is None else size
+        self._toolbox.register("mutate", mutate, n_members=objectives.n_members, max_size=max_size)
 
     def propose(self) -> list[Individual]:
         if not self.population:
             return self._first_generation()
         settings = self.settings
+        for rank, individual in enumerate(self.population):
+            individual.standing = -rank
         with _seeded(self.seed, self.generation):
-            if len(self.objectives) == 1:
-                parents = tools.selTournament(self.population, settings.population, settings.tournament_size)
-            else:
-                # NSGA-II leaves the population in order of rank, then of crowding.
-                draws = (random.choices(range(len(self.population)), k=2) for _ in range(settings.population))
-                parents = [self.population[min(pair)] for pair in draws]
+            parents = tools.selTournament(
+                self.population, settings.population, settings.tournament_size, "standing"
+            )
             return algorithms.varAnd(parents, self._toolbox, cxpb=1.0, mutpb=settings.mutation_probability)
 
-    def accept(self, offspring: list[Individual], values: Sequence[Values]) -> None:
-        fitness = {each: self.objectives.to_fitness(each) for each in set(values)}
-        for individual, each in zip(offspring, values, strict=True):
-            individual.fitness.wvalues = fitness[each]
+    def accept(self, offspring: list[Individual], fitness: Sequence[Values] | None = None) -> None:
+        """Rank the offspring, by the objectives unless `fitness` is given, into the next population."""
+        if fitness is None:
+            fitness = self.objectives.fitness([each.ensemble for each in offspring])
+        for individual, each in zip(offspring, fitness, strict=True):
+            individual.fitness.wvalues = each
         if len(self.objectives) == 1:
             # The sort is stable, so the best so far stays first until something beats it.
             survivors = sorted(self.population[:1] + offspring, key=_fitness_of, reverse=True)
@@ -83,19 +84,20 @@ class Evolution:
         return front[np.hypot(*((fitness.max(axis=0) - fitness) / np.ptp(fitness, axis=0)).T).argmin()]
 
     def checkpoint(self) -> str:
-        population = [[sorted(each.members), each.fitness.wvalues] for each in self.population]
+        population = [[each.members, each.fitness.wvalues] for each in self.population]
         return base64.b64encode(zlib.compress(json.dumps([self.generation, population]).encode(), 1)).decode()
 
     def restore(self, checkpoint: str) -> None:
         self.generation, population = json.loads(zlib.decompress(base64.b64decode(checkpoint)))
-        self.population = [Individual(members, len(self.objectives)) for members, _ in population]
+        self.population = [Individual(pack(members), len(self.objectives)) for members, _ in population]
         for individual, (members, fitness) in zip(self.population, population, strict=True):
             if not all(isinstance(each, int) and 0 <= each < self.objectives.n_members for each in members):
                 raise ValueError("a member is not in the pool")
             individual.fitness.values = fitness
 
     def _ranked(self, individuals: list[Individual]) -> list[Individual]:
-        distinct = list({each.members: each for each in individuals}.values())
+        """NSGA-II's order: by front, then the least crowded first."""
+        distinct = list({each.ensemble: each for each in individuals}.values())
         ranked = []
         for front in tools.sortLogNondominated(distinct, self.settings.population):
             tools.emo.assignCrowdingDist(front)
@@ -114,13 +116,13 @@ class Evolution:
             ensembles = [starts[index % len(starts)][:size] for index, size in enumerate(sizes)]
         else:
             ensembles[: len(starts)] = starts
-        individuals = [Individual(members, len(objectives)) for members in ensembles]
+        individuals = [Individual(pack(members), len(objectives)) for members in ensembles]
         seen: set[Ensemble] = set()
         with _seeded(self.seed, -1):
             for individual in individuals:
-                if individual.members in seen:
+                if individual.ensemble in seen:
                     self._toolbox.mutate(individual)
-                seen.add(individual.members)
+                seen.add(individual.ensemble)
         return individuals
 
     def _improved_starts(self, random_start: list[int]) -> list[list[int]]:
@@ -139,10 +141,6 @@ class Evolution:
                     search.swap(search.greedy(self.size, advance) if greedy else random_start, swaps, advance)
                 )
         return starts
-
-
-def _fitness_of(individual: Individual) -> Values:
-    return individual.fitness.wvalues
 
 
 @contextmanager

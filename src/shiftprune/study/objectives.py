@@ -10,7 +10,7 @@ import numpy as np
 from shiftprune.data import Task
 from shiftprune.proxies import Evidence, Proxy, Scorer, as_proxy
 from shiftprune.runtime.errors import InputError
-from shiftprune.study.operators import Ensemble
+from shiftprune.study.operators import Ensemble, unpack
 
 COSTS = ("n_trees", "n_nodes")
 Objective = Proxy | str
@@ -19,7 +19,7 @@ Values = tuple[float, ...]
 _SEES_IN_ORDER = ("source", "target_features", "target_labels")
 # Worse than any real value, yet finite, so that NSGA-II's crowding distances stay numbers.
 _UNDEFINED = -1e300
-_MEMBERS_REMEMBERED = 500_000
+_MEMBERS_REMEMBERED = 10_000_000
 
 
 def check_objectives(proxy: Any, task: Task | None, direction: Any = None) -> list[Objective]:
@@ -79,26 +79,22 @@ class Objectives:
             if not isinstance(each, str)
         }
 
-    def score(self, ensembles: Sequence[Ensemble]) -> list[Values]:
+    def fitness(self, ensembles: Sequence[Ensemble]) -> list[Values]:
         if len(self._remembered) * self._size > _MEMBERS_REMEMBERED:
-            self._remembered = {
-                each: self._remembered[each] for each in ensembles if each in self._remembered
-            }
+            self._remembered.clear()
         unscored = defaultdict(list)
         for ensemble in dict.fromkeys(ensembles):
             if ensemble not in self._remembered:
                 unscored[len(ensemble)].append(ensemble)
-        for size, group in unscored.items():
-            batch = np.sort([np.fromiter(ensemble, np.int32, size) for ensemble in group])
-            columns = [self._column(position, batch).tolist() for position in range(len(self))]
-            self._remembered.update(zip(group, zip(*columns, strict=True), strict=True))
+        for group in unscored.values():
+            batch = unpack(b"".join(group)).reshape(len(group), -1)
+            values = np.column_stack([self._column(position, batch) for position in range(len(self))])
+            self._remembered.update(zip(group, self.to_fitness(values), strict=True))
         return [self._remembered[ensemble] for ensemble in ensembles]
 
-    def to_fitness(self, values: Values) -> Values:
-        return tuple(
-            sign * value if abs(value) < -_UNDEFINED else _UNDEFINED
-            for sign, value in zip(self.signs, values, strict=True)
-        )
+    def to_fitness(self, values: np.ndarray) -> list[Values]:
+        """Turn values shaped (ensembles, objectives) so that higher is better and undefined is worst."""
+        return list(map(tuple, np.where(np.isfinite(values), values * self.signs, _UNDEFINED).tolist()))
 
     def to_values(self, fitness: Sequence[float]) -> Values:
         return tuple(

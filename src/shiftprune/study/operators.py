@@ -3,12 +3,26 @@
 Like DEAP's own operators, these draw from the global `random`.
 """
 
+import bisect
 import random
+from array import array
 from collections.abc import Iterable
 
+import numpy as np
 from deap import base
 
-Ensemble = frozenset[int]
+from shiftprune.runtime.kernel import kernel
+
+# The paper's bit string, held as the ascending int32 positions of its ones: quick to compare, hash and stack.
+Ensemble = bytes
+
+
+def pack(members: Iterable[int]) -> Ensemble:
+    return array("i", sorted(members)).tobytes()
+
+
+def unpack(ensemble: Ensemble) -> np.ndarray:
+    return np.frombuffer(ensemble, np.int32)
 
 
 class _OneObjective(base.Fitness):
@@ -20,55 +34,77 @@ class _TwoObjectives(base.Fitness):
 
 
 class Individual:
-    """The paper's bit string, held as the set of its ones. Its fitness is a tuple where higher is better."""
+    """An ensemble and its fitness, in which higher is better. `standing` orders a ranked population."""
 
-    __slots__ = ("fitness", "members")
+    __slots__ = ("ensemble", "fitness", "standing")
 
-    def __init__(self, members: Iterable[int], n_objectives: int = 1) -> None:
-        self.members: Ensemble = frozenset(members)
+    def __init__(self, ensemble: Ensemble, n_objectives: int = 1) -> None:
+        self.ensemble, self.standing = ensemble, 0
         self.fitness = _OneObjective() if n_objectives == 1 else _TwoObjectives()
 
+    @property
+    def members(self) -> list[int]:
+        return unpack(self.ensemble).tolist()
+
     def clone(self) -> "Individual":
-        twin = Individual(self.members, len(self.fitness.weights))
-        twin.fitness.wvalues = self.fitness.wvalues
-        return twin
+        """A child to vary, with no fitness yet."""
+        return Individual(self.ensemble, len(self.fitness.weights))
 
 
 def crossover(first: Individual, second: Individual) -> tuple[Individual, Individual]:
-    """Both children keep the shared members; the others are shuffled and dealt back to the parents' sizes."""
-    if first.members is second.members or not (unshared := sorted(first.members ^ second.members)):
-        return first, second
-    shared = first.members.difference(unshared)
-    random.shuffle(unshared)
-    cut = len(first.members) - len(shared)
-    first.members, second.members = shared.union(unshared[:cut]), shared.union(unshared[cut:])
+    """Both children keep the shared members; the others are dealt at random, up to the parents' sizes."""
+    if first.ensemble != second.ensemble:
+        both, cut = array("i", first.ensemble + second.ensemble), len(first.ensemble)
+        _deal(np.frombuffer(both, np.int32), cut // both.itemsize, random.getrandbits(31))
+        dealt = both.tobytes()
+        first.ensemble, second.ensemble = dealt[:cut], dealt[cut:]
     return first, second
 
 
-def mutate(individual: Individual, n_members: int) -> tuple[Individual]:
-    """Replace one member with one from outside the ensemble."""
-    if len(individual.members) < n_members:
-        individual.members ^= {_insider(individual.members), _outsider(individual.members, n_members)}
+def mutate(individual: Individual, n_members: int, max_size: int | None = None) -> tuple[Individual]:
+    """Replace one member with one from outside. With `max_size`, one may be only removed or only added."""
+    members = array("i", individual.ensemble)
+    change = random.choice((-1, 0, 1)) if max_size else 0
+    if not 1 <= len(members) + change <= (max_size or n_members):
+        change = 0
+    if change < 0 or len(members) < n_members:
+        joining = _outsider(members, n_members) if change >= 0 else None
+        if change <= 0:
+            del members[random.randrange(len(members))]
+        if joining is not None:
+            bisect.insort(members, joining)
+        individual.ensemble = members.tobytes()
     return (individual,)
 
 
-def mutate_or_resize(individual: Individual, n_members: int, max_size: int) -> tuple[Individual]:
-    """Replace, remove or add one member: the mutation when size is itself an objective."""
-    change, size = random.choice((-1, 0, 1)), len(individual.members)
-    if change == 0 or not 1 <= size + change <= max_size:
-        return mutate(individual, n_members)
-    individual.members ^= {
-        _insider(individual.members) if change < 0 else _outsider(individual.members, n_members)
-    }
-    return (individual,)
-
-
-def _insider(members: Ensemble) -> int:
-    # Sorted, because a set's order depends on its history, which a checkpoint does not keep.
-    return random.choice(sorted(members))
-
-
-def _outsider(members: Ensemble, n_members: int) -> int:
+def _outsider(members: array, n_members: int) -> int:
     while (candidate := random.randrange(n_members)) in members:
         pass
     return candidate
+
+
+@kernel
+def _deal(both: np.ndarray, cut: int, state: int) -> None:
+    """Merge the ascending parents `both[:cut]` and `both[cut:]`, and write the children in their place."""
+    first, second = both[:cut].copy(), both[cut:].copy()
+    n_shared = i = j = 0
+    while i < len(first) and j < len(second):
+        a, b = first[i], second[j]
+        n_shared, i, j = n_shared + (a == b), i + (a <= b), j + (b <= a)
+    n_undealt, first_wants = len(both) - 2 * n_shared, cut - n_shared
+    i, j, first_filled, second_filled = 0, 0, 0, cut
+    while i < len(first) or j < len(second):
+        from_first = j == len(second) or (i < len(first) and first[i] <= second[j])
+        from_second = i == len(first) or (j < len(second) and second[j] <= first[i])
+        member, to_first, to_second = first[i] if from_first else second[j], True, True
+        i, j = i + from_first, j + from_second
+        if from_first != from_second:
+            # Selection sampling makes every deal equally likely. The generator is that of drand48.
+            state = (state * 0x5DEECE66D + 11) & 0xFFFFFFFFFFFF
+            to_first = (state >> 16) * n_undealt < first_wants << 32
+            to_second, n_undealt, first_wants = not to_first, n_undealt - 1, first_wants - to_first
+        if to_first:
+            both[first_filled] = member
+        if to_second:
+            both[second_filled] = member
+        first_filled, second_filled = first_filled + to_first, second_filled + to_second

@@ -97,7 +97,7 @@ def _products(matrix: np.ndarray, vector: np.ndarray, out: np.ndarray) -> None:
     for first in range(0, len(matrix), 4):
         second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
         a, b, c, d = matrix[first], matrix[second], matrix[third], matrix[fourth]
-        total_a = total_b = total_c = total_d = 0.0
+        total_a = total_b = total_c = total_d = np.float64(0)
         # Short single-precision sums vectorise well and still keep six digits.
         for start in range(0, len(vector), _ROWS_PER_SUM):
             sum_a = sum_b = sum_c = sum_d = np.float32(0)
@@ -120,7 +120,7 @@ def _moments(matrix: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Each member's weighted mean and variance, summed around its first value to avoid cancellation."""
     for member in range(len(matrix)):
         values, origin = matrix[member], np.float32(matrix[member, 0])
-        mean = square = 0.0
+        mean = square = np.float64(0)
         for start in range(0, len(weights), _ROWS_PER_SUM):
             mean_part = square_part = np.float32(0)
             for row in range(np.uint64(start), np.uint64(min(start + _ROWS_PER_SUM, len(weights)))):

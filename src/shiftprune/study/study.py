@@ -18,7 +18,6 @@ from shiftprune.pool import Pool
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import progress, progress_is_shown, show_progress
 from shiftprune.study.evolution import Evolution
-from shiftprune.study.objectives import Values
 from shiftprune.study.operators import Individual
 from shiftprune.study.settings import DEFAULT_GENERATIONS
 
@@ -37,7 +36,7 @@ class Generation:
     @property
     def ensembles(self) -> list[np.ndarray]:
         """Each candidate's member indices."""
-        return [np.array(sorted(each.members)) for each in self._individuals]
+        return [np.array(each.members) for each in self._individuals]
 
 
 class Study:
@@ -132,11 +131,12 @@ class Study:
         if generation.number != self.n_generations:
             raise InputError(f"Generation {generation.number} is already told. Call ask() for the next one.")
         individuals = generation._individuals
-        if values is None:
-            scores = self._objectives.score([each.members for each in individuals])
-        else:
-            scores = self._checked_values(values, len(individuals))
-        self._evolution.accept(individuals, scores)
+        told = (
+            None
+            if values is None
+            else self._objectives.to_fitness(self._checked_values(values, len(individuals)))
+        )
+        self._evolution.accept(individuals, told)
         # Told values cannot be computed again, so they are saved at once.
         if values is not None or generation.number % _GENERATIONS_PER_CHECKPOINT == 0:
             self._save_checkpoint()
@@ -160,7 +160,7 @@ class Study:
     @property
     def best_ensemble(self) -> np.ndarray:
         """The best ensemble's member indices, ascending."""
-        return np.array(sorted(self._best().members))
+        return np.array(self._best().members)
 
     def best_model(self, *, weighted: bool = False, refine: bool = False) -> Model:
         """The best ensemble as a calibrated model that stands alone.
@@ -186,7 +186,7 @@ class Study:
         front = self._evolution.front()
         values = [self._objectives.to_values(each.fitness.wvalues) for each in front]
         return pd.DataFrame(values, columns=self._objectives.names).assign(
-            members=[sorted(each.members) for each in front]
+            members=[each.members for each in front]
         )
 
     def _best(self) -> Individual:
@@ -195,18 +195,16 @@ class Study:
             return best
         if not self.n_generations:
             raise InputError("No generation has finished yet. Call optimize() first.")
-        raise InputError(
-            f"{' with '.join(self._objectives.names)} is undefined for every ensemble tried. Use another proxy."
-        )
+        raise InputError(f"{' with '.join(self._objectives.names)} is never defined here. Use another proxy.")
 
-    def _checked_values(self, values: Any, count: int) -> list[Values]:
+    def _checked_values(self, values: Any, count: int) -> np.ndarray:
         array = np.asarray(values, float)
         expected = (count, len(self._objectives))
         if array.shape != expected and (array.shape, 1) != ((count,), expected[1]):
             raise InputError(
                 f"Expected values shaped {expected}, one row for each ensemble, not {array.shape}."
             )
-        return [tuple(row) for row in array.reshape(expected).tolist()]
+        return array.reshape(expected)
 
     def _record(self, started: datetime) -> FrozenTrial:
         evolution = self._evolution
@@ -221,12 +219,12 @@ class Study:
         if individual is None:
             return optuna.trial.create_trial(state=TrialState.FAIL)
         values = list(self._objectives.to_values(individual.fitness.wvalues))
-        return optuna.trial.create_trial(values=values, user_attrs={"members": sorted(individual.members)})
+        return optuna.trial.create_trial(values=values, user_attrs={"members": individual.members})
 
     def _trials_of(self, individuals: list[Individual]) -> list[FrozenTrial]:
         trials = self.optuna_study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        first_with = {frozenset(trial.user_attrs["members"]): trial for trial in reversed(trials)}
-        return [first_with.get(each.members) or self._trial(each) for each in individuals]
+        first_with = {tuple(trial.user_attrs["members"]): trial for trial in reversed(trials)}
+        return [first_with.get(tuple(each.members)) or self._trial(each) for each in individuals]
 
     def _save_checkpoint(self) -> None:
         self.optuna_study.set_user_attr(CHECKPOINT_KEY, self._evolution.checkpoint())
@@ -235,9 +233,6 @@ class Study:
         """Bring the search and its record level after an interruption at any point."""
         n_trials = len(self.optuna_study.get_trials(deepcopy=False))
         while self.n_generations < n_trials:
-            individuals = self._evolution.propose()
-            self._evolution.accept(
-                individuals, self._objectives.score([each.members for each in individuals])
-            )
+            self._evolution.accept(self._evolution.propose())
         if self.n_generations > n_trials:
             self._record(datetime.now())
