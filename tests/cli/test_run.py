@@ -33,7 +33,11 @@ def test_run_compares_every_method_and_registers_what_it_evaluated(cli, folder):
     pruned, client = children[0], mlflow.MlflowClient()
     assert [point.step for point in client.get_metric_history(pruned.info.run_id, "fitness")] == [0, 1, 2, 3]
     logged = {file.path for file in client.list_artifacts(pruned.info.run_id)}
-    assert logged >= {"pr_curves.png", "pr_curves.csv", "members.csv"}
+    assert logged >= {"pr_curves.png", "pr_curves.csv", "members.csv", "fitness.png"}
+    assert set(pd.read_csv(artifact(pruned, "differences.csv"))["baseline"]) == METHODS - {
+        "pruned",
+        "refined",
+    }
     assert pruned.data.params["dataset_digest"].startswith(pruned.inputs.dataset_inputs[0].dataset.digest)
     assert pruned.data.tags["version.shiftprune"] == sp.__version__
     assert "report.html" in {file.path for file in client.list_artifacts(parent.info.run_id)}
@@ -108,6 +112,14 @@ def test_without_a_shift_the_first_proxy_is_registered(cli):
     cli("run", *TABLE[:4], *SMALL, *proxies, "--baselines", "none", "--out", "out")
     assert set(outcome("out")["split"]) == {"validation", "id_test"}
     assert "validation/ece5 (the first proxy listed)" in cli("register", "--name", "risk").out
+
+
+def test_what_was_inferred_and_what_looks_wrong_is_said_once(cli):
+    table = pd.read_csv("patients.csv")
+    table.assign(constant=1, leak=table["readmitted"]).to_csv("patients.csv", index=False)
+    lines = cli("run", "small.yaml", "--dry-run").err.splitlines()
+    assert [line.startswith("Warning:") for line in lines if "'leak'" in line and "label" in line] == [True]
+    assert any("'constant'" in line for line in lines)
 
 
 def test_flags_override_the_study_file(cli):

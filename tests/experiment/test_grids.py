@@ -79,6 +79,15 @@ def test_a_failed_cell_is_marked_and_the_others_go_on(cli, folder):
         assert outcome("out").groupby("method")["seed"].nunique().to_dict() == {"pruned": 2, "random": 2}
 
 
+def test_pruned_survives_a_failure_of_refined(cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("shiftprune.model.refinement.refine_trees", lambda *_: 1 / 0)
+        cli("run", "small.yaml", "--refine", status=1)
+    assert [run.info.status for run in runs("method")] == ["FINISHED", "FAILED"]
+    cli("run", "small.yaml", "--refine")
+    assert [run.info.status for run in runs()] == ["FINISHED"] * 3
+
+
 def test_top_proxies_come_from_a_screening_that_is_done_once(cli, folder):
     (folder / "three.yaml").write_text(THREE_TASKS)
     for seed, name in enumerate("bc", 1):

@@ -88,7 +88,7 @@ def digest(settings: Any) -> str:
 
 def flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, str]:
     """Nested settings as text under dotted names, the way MLflow takes parameters."""
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in settings.items():
         if isinstance(value, pydantic.BaseModel):
             flat |= flatten(_plain(value), f"{prefix}{name}.")

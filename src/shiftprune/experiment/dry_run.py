@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from shiftprune.data import Task
-from shiftprune.experiment.cells import ScreeningCell
+from shiftprune.experiment.cells import Cell, ScreeningCell
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.screenings import ScreenedProxies
 from shiftprune.experiment.study_file import TopProxies
@@ -23,15 +23,12 @@ def list_cells(plan: Plan, store: Store | None) -> pd.DataFrame:
         unknown_yet = [f"(number {rank} on {entry.screened_on})" for rank in range(1, entry.top + 1)]
         return proxies.choose(entry, sources, task) or unknown_yet
 
+    grid: list[Cell] = [*screenings, *plan.method_cells(choose)]
     rows = []
-    for record in (
-        record for cell in [*screenings, *plan.method_cells(choose)] for record in cell.blank_records()
-    ):
+    for record in (record for cell in grid for record in cell.blank_records()):
         waiting = (plan.results_folder / record.key).exists()
         done = store is not None and (waiting or find_finished(store, record.key) is not None)
-        rows.append(
-            {"method": "screening", "proxy": None, **record.params, "state": "done" if done else "to do"}
-        )
+        rows.append({"method": "screening", **record.params, "state": "done" if done else "to do"})
     cells = pd.DataFrame(rows)
     varying = [name for name in cells if name.startswith("pool.") and cells[name].nunique() > 1]
-    return cells[["dataset", "seed", "method", "proxy", "size", *varying, "state"]].fillna("")
+    return cells.reindex(columns=["dataset", "seed", "method", "proxy", "size", *varying, "state"]).fillna("")

@@ -38,7 +38,8 @@ class Ledger:
                 record.write(scratch)
 
     def add_failure(self, record: Record, failure: Failure) -> None:
-        self._failures.append((record, failure))
+        if record.key not in self._parent.finished:
+            self._failures.append((record, failure))
 
     def flush(self) -> None:
         """Log all that is waiting, or raise what the store raises."""

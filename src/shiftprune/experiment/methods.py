@@ -14,32 +14,36 @@ from shiftprune.data import Task
 from shiftprune.evaluation import RECALLS, evaluate_splits
 from shiftprune.experiment.cells import MethodCell, fixed_size, flatten
 from shiftprune.experiment.pools import current_pool
+from shiftprune.experiment.workers import Failure, attempt
 from shiftprune.pool import Pool
 from shiftprune.study import Study, create_study
 from shiftprune.tracking import EVALUATION_FILE, MODEL_FOLDER, Record, read_files
 
 
-def run_method(cell: MethodCell, storage: str | None, task: Task) -> list[Record]:
-    """Give the cell's records, in the order of `blank_records`."""
+def run_method(cell: MethodCell, storage: str | None, task: Task) -> list[Record | Failure]:
+    """An outcome for each of the cell's `blank_records`, so that `pruned` survives a failure of `refined`."""
     selecting = task.without_tests()
-    pool = cell.pool and current_pool(selecting, cell.pool, cell.seed)
+    pool = current_pool(selecting, cell.pool, cell.seed) if cell.pool else None
     started = time.perf_counter()
     study = _search(cell, selecting, pool, storage) if cell.search else None
     searching = time.perf_counter() - started
-    records = []
-    for blank in cell.blank_records():
+
+    def fit_and_evaluate(blank: Record) -> Record:
         started = time.perf_counter()
-        if cell.baseline is not None:
-            size, search = fixed_size(cell.size, cell.pool), (lambda _: study) if study else None
-            fitted = fit_baseline(cell.method, cell.baseline, selecting, pool, size, cell.seed, search)
-        else:
-            assert study is not None
-            refine = blank.params["method"] == "refined"
-            model = study.best_model(weighted=cell.weighted and not refine, refine=refine)
-            # A proxy that was screened on this task was chosen with its OOD labels, whatever it reads.
-            fitted = Fitted.of(model, "target_labels" if cell.screened == "here" else study.sees)
-        records.append(_filled(blank, cell, task, fitted, study, searching + time.perf_counter() - started))
-    return records
+        fitted = _fit(cell, selecting, pool, study, refine=blank.params["method"] == "refined")
+        return _filled(blank, cell, task, fitted, study, searching + time.perf_counter() - started)
+
+    return [attempt(fit_and_evaluate, blank) for blank in cell.blank_records()]
+
+
+def _fit(cell: MethodCell, task: Task, pool: Pool | None, study: Study | None, *, refine: bool) -> Fitted:
+    if cell.baseline is not None:
+        size, search = fixed_size(cell.size, cell.pool), (lambda _: study) if study else None
+        return fit_baseline(cell.method, cell.baseline, task, pool, size, cell.seed, search)
+    assert study is not None
+    model = study.best_model(weighted=cell.weighted, refine=refine)
+    # A proxy that was screened on this task was chosen with its OOD labels, whatever it reads.
+    return Fitted.of(model, "target_labels" if cell.screened == "here" else study.sees)
 
 
 def _search(cell: MethodCell, task: Task, pool: Pool | None, storage: str | None) -> Study:
@@ -80,6 +84,8 @@ def _filled(
         files["pareto_front.csv"] = _csv(front)
     if cell.log.pictures:
         files["pr_curves.png"] = report.pr_picture(evaluations, blank.name)
+        if fitness:
+            files["fitness.png"] = report.fitness_picture(pd.DataFrame(fitness))
         if front is not None:
             files["pareto_front.png"] = report.pareto_picture(front.drop(columns="members"))
     if fitted.model is not None and cell.method != "full_pool":

@@ -1,22 +1,26 @@
 """A study with its data loaded and checked, and the cells of its grid."""
 
 import itertools
+import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 from shiftprune.baselines import BOOSTERS, BaselineSettings
 from shiftprune.data import Task, load_task
 from shiftprune.experiment.cells import MethodCell, ScreeningCell, digest, fixed_size
-from shiftprune.experiment.study_file import StudyFile, TopProxies
+from shiftprune.experiment.study_file import Dataset, StudyFile, TopProxies
 from shiftprune.experiment.work_folders import experiments_folder
 from shiftprune.pool import PoolSettings, check_pool_fits
-from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.screening import check_criterion, check_screenable
 from shiftprune.study import check_objectives
 
 Command = Literal["run", "screen"]
 # Gives the names that an entry stands for, from the screenings of these cells; none if one is missing.
 ChooseProxies = Callable[[TopProxies, Sequence[ScreeningCell], Task], list[str]]
+
+_log = logging.getLogger(__name__)
 
 
 class Plan:
@@ -30,7 +34,7 @@ class Plan:
         self._check_settings()
         self.tasks: dict[str, Task] = {}
         for dataset in dict.fromkeys(study.datasets):
-            task = load_task(**dataset.model_dump())
+            task = _load(dataset)
             if task.name in self.tasks:
                 raise InputError(f"Two datasets are named {task.name!r}. Give each a `name` in a study file.")
             self._check_task(task)
@@ -141,6 +145,17 @@ class Plan:
             check_objectives(objectives, task)
         if self._screens:
             check_screenable(task, self.study.screening.truth, self.study.screening.proxies)
+
+
+def _load(dataset: Dataset) -> Task:
+    """Load a task and say what was inferred, each note once though some are also raised as warnings."""
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", ShiftPruneWarning)
+        task = load_task(**dataset.model_dump())
+    warned = [str(warning.message) for warning in raised]
+    for note in dict.fromkeys([*task.notes, *warned]):
+        _log.log(logging.WARNING if note in warned else logging.INFO, "%s: %s", task.name, note)
+    return task
 
 
 def _objectives(baseline: BaselineSettings) -> tuple[str, ...]:

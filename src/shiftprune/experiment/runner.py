@@ -22,7 +22,7 @@ from shiftprune.experiment.workers import Failure, Job, Workers, attempt, open_w
 from shiftprune.report import Findings
 from shiftprune.runtime.progress import progress
 from shiftprune.study import open_storage
-from shiftprune.tracking import STORE_ERRORS, Overview, ParentRun, Store
+from shiftprune.tracking import STORE_ERRORS, Overview, ParentRun, Record, Store
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def run_experiment(plan: Plan, store: Store, options: Options) -> tuple[ParentRu
     if options.storage:
         # Workers that open a new database together would race to create its tables.
         open_storage(options.storage)
-    remedy = "Finished results are kept. Run the same command again to log them and go on."
+    remedy = "Finished results are kept. The same command goes on from them, and --fresh starts over."
     with (
         open_workers(options.workers, options.dask) as workers,
         claim(plan.work_folder, fresh=options.fresh),
@@ -90,8 +90,10 @@ class _Runner:
 
     def _describe(self) -> Overview:
         study, tasks = self.plan.study, self.plan.tasks
-        names = ("description", "seeds", "proxies", "sizes", "search", "generations", "baselines")
-        names = names if self.plan.command == "run" else ("description", "seeds", "sizes", "screening")
+        own = (
+            ["proxies", "search", "generations", "baselines"] if self.plan.command == "run" else ["screening"]
+        )
+        names = ["description", "seeds", "sizes", *own]
         settings = {"datasets": list(tasks), **{name: getattr(study, name) or None for name in names}}
         shown = flatten(settings) | flatten(study.pools()[0].model_dump() | study.pool, "pool.")
         # `mlflow run` has logged parameters of its own, whose values cannot be replaced.
@@ -129,14 +131,13 @@ class _Runner:
                     whole = [result for _, result in sorted(parts.pop(at).items())]
                     failure = next((result for result in whole if isinstance(result, Failure)), None)
                     join = partial(join_parts, cells[at], whole, pictures=self.plan.study.log.pictures)
-                    _settle(cells[at], failure or attempt(join), ledger, "")
+                    _settle(cells[at], failure or attempt(join), ledger)
 
     def _fit(self, cells: list[MethodCell], ledger: Ledger) -> None:
         jobs = [self._job(partial(run_method, cell, self._checkpoints(cell)), cell) for cell in cells]
         with closing(self.workers.run(jobs)) as finishing:
             for count, (position, result) in enumerate(finishing, 1):
-                _settle(cells[position], result, ledger, f"[{count}/{len(cells)}] ")
-                if not isinstance(result, Failure):
+                if _settle(cells[position], result, ledger, f"[{count}/{len(cells)}] "):
                     self._journal(cells[position]).unlink(missing_ok=True)
 
     def _job(self, work: Any, cell: Cell) -> Job:
@@ -149,16 +150,19 @@ class _Runner:
         return self.plan.work_folder / f"{_keys([cell])[0]}.journal"
 
 
-def _settle(cell: Cell, result: Any, ledger: Ledger, counter: str) -> None:
-    blank = cell.blank_records()[0]
-    if isinstance(result, Failure):
-        ledger.add_failure(blank, result)
-        _log.warning("%s%s, seed %d failed. %s", counter, blank.name, cell.seed, result.reason)
-    else:
-        for record in result:
-            ledger.add(record)
-        _log.info("%s%s, seed %d: done", counter, blank.name, cell.seed)
+def _settle(cell: Cell, result: list[Record | Failure] | Failure, ledger: Ledger, counter: str = "") -> bool:
+    """Put a cell's outcomes in the ledger, and say whether all of them succeeded."""
+    blanks = cell.blank_records()
+    outcomes = result if isinstance(result, list) else [result] * len(blanks)
+    for blank, outcome in zip(blanks, outcomes, strict=True):
+        if isinstance(outcome, Failure):
+            ledger.add_failure(blank, outcome)
+            _log.warning("%s%s, seed %d failed. %s", counter, blank.name, cell.seed, outcome.reason)
+        else:
+            ledger.add(outcome)
+            _log.info("%s%s, seed %d: done", counter, blank.name, cell.seed)
     ledger.try_flush()
+    return all(isinstance(outcome, Record) for outcome in outcomes)
 
 
 def _keys(cells: Sequence[Cell]) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.folders import cache_folder
 
 _log = logging.getLogger(__name__)
@@ -20,13 +21,17 @@ def experiments_folder() -> Path:
 @contextmanager
 def claim(folder: Path, *, fresh: bool) -> Iterator[None]:
     """Be the only process at work on this experiment. `fresh` discards what earlier ones left."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
     lock = _lock(folder)
     try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
     except Timeout:
         _log.info("Another process is running this very experiment. Waiting for its results.")
         lock.acquire()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to the cache ({error}). Set SHIFTPRUNE_CACHE to a writable folder."
+        ) from None
     try:
         if fresh:
             shutil.rmtree(folder, ignore_errors=True)

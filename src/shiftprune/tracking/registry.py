@@ -83,7 +83,9 @@ def register(store: Store, choice: Choice, name: str) -> str:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
     params = choice.run.data.params
-    tags = {key: params[key] for key in ("dataset", "method", "proxy", "sees") if key in params}
+    tags: dict[str, str] = {
+        key: params[key] for key in ("dataset", "method", "proxy", "sees") if key in params
+    }
     version = store.client.create_model_version(
         name,
         f"models:/{choice.model_id}",

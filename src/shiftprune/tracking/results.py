@@ -10,11 +10,11 @@ import pandas as pd
 from mlflow.entities import Run
 
 from shiftprune.evaluation import Evaluation, Shift
-from shiftprune.report import RESULT_COLUMNS, Findings, write_report
+from shiftprune.report import RESULT_COLUMNS, Findings, differences, write_csv, write_report
 from shiftprune.runtime.errors import InputError
 from shiftprune.screening import Screening
 from shiftprune.tracking.record import Record, read_files, write_files
-from shiftprune.tracking.runs import fetch_record
+from shiftprune.tracking.runs import DIFFERENCES_FILE, fetch_record
 from shiftprune.tracking.store import KEY_TAG, KIND_TAG, PARENT_TAG, Store
 
 EVALUATION_FILE = "evaluation.json"
@@ -96,7 +96,15 @@ def read_findings(store: Store, run_id: str) -> Findings:
 
 
 def log_report(store: Store, run_id: str, findings: Findings) -> dict[str, bytes]:
-    """Log the report and its tables to the parent run, and return those files."""
+    """Log the report and its tables to the parent run, and return those files.
+
+    Each pruned or refined child gets its own paired differences as a file. As metrics, they would give it
+    keys that the baselines lack.
+    """
+    for child_id, rows in differences(findings.results).groupby("run_id") if len(findings.results) else ():
+        with tempfile.TemporaryDirectory() as scratch:
+            write_csv(rows, Path(scratch, DIFFERENCES_FILE))
+            store.client.log_artifacts(str(child_id), scratch)
     with tempfile.TemporaryDirectory() as scratch:
         write_report(findings, Path(scratch))
         store.client.log_artifacts(run_id, scratch)

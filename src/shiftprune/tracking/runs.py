@@ -28,6 +28,7 @@ from shiftprune.tracking.store import (
 )
 from shiftprune.tracking.ui import save_view
 
+DIFFERENCES_FILE = "differences.csv"
 _LIBRARIES = "numpy pandas numba scikit-learn optuna deap xgboost xgboost-cpu catboost mlflow"
 _LONGEST_VALUE = 5000
 _LONGEST_NAME = 200
@@ -151,6 +152,8 @@ def fetch_record(store: Store, run: Run) -> Record:
     """Read back what `ParentRun.log` logged."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(store.client.download_artifacts(run.info.run_id, "", scratch))
+        # It belongs to the experiment that the run was in, not to the result.
+        (folder / DIFFERENCES_FILE).unlink(missing_ok=True)
         if MODEL_TAG in run.data.tags:
             write_files(folder / MODEL_FOLDER, download_model(run.data.tags[MODEL_TAG]))
         return Record.read(folder)

@@ -73,11 +73,13 @@ class Store:
 
     @contextmanager
     def in_use(self, remedy: str = "") -> Iterator[None]:
-        """Turn a failure of the store inside the block into a one-line `OSError`."""
+        """Turn a failure of the store or the disk inside the block into an `OSError` that says what to do."""
         try:
             yield
         except (MlflowException, sqlalchemy.exc.SQLAlchemyError) as error:
             raise OSError(f"The MLflow store at {self} failed: {brief(error)}\n{remedy}".strip()) from None
+        except OSError as error:
+            raise OSError(f"{error}\n{remedy}".strip()) from None
 
     def experiment_id(self) -> str:
         """The MLflow experiment for new runs: the one that the usual variables name, else `shiftprune`."""
@@ -87,7 +89,7 @@ class Store:
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None:
             file = _sqlite_file(self.uri)
-            artifacts = file and (file.parent / "mlruns").as_uri()
+            artifacts = (file.parent / "mlruns").as_uri() if file else None
             try:
                 return self.client.create_experiment(name, artifacts)
             except MlflowException:

@@ -32,4 +32,5 @@ def ui_command(store: Store) -> str | None:
 
 def ui_link(store: Store, experiment_id: str) -> str:
     address = _DEFAULT_ADDRESS if ui_command(store) else str(store).rstrip("/")
-    return f"{address}/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey={_VIEW}"
+    query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
+    return f"{address}/#/experiments/{experiment_id}/runs?{query}"
