@@ -126,6 +126,15 @@ class TestUsersParts:
         for metric in ("auc", "cosine", "flm2"):
             assert np.isnan(self.score(evidence, ensembles, f"validation/{metric}/row")).all()
 
+    def test_parts_meant_for_another_task_are_refused_by_name_and_skipped_by_screening(self, pool, task):
+        sp.register_slice("rich", lambda frame: frame["income"] > 5)
+        sp.register_view("poorer", lambda frame, rng: frame.assign(income=frame["income"] / 2))
+        for name in ("oob/auc/rich", "poorer/auc"):
+            with pytest.raises(sp.InputError, match="column 'income'"):
+                as_proxy(name).check(task)
+        found = sp.screen(pool, task, n_ensembles=20, size=5, proxies=["validation/auc*", "[pv]*[rn]/auc"])
+        assert not found.proxies["proxy"].str.contains("rich|poorer").any()
+
     def test_mistakes_are_named(self, evidence):
         for name, message in (("auc", "built-in"), ("ece77", "built-in"), ("a/b", "lower-case")):
             with pytest.raises(sp.InputError, match=message):

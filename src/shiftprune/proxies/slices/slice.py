@@ -13,6 +13,7 @@ import pandas as pd
 from shiftprune.proxies.geometry import Geometry
 from shiftprune.proxies.registry import Registry
 from shiftprune.proxies.views import Rows, View
+from shiftprune.proxies.views.rows import missing_column
 from shiftprune.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class Slice:
     explanation: str
     is_subset: bool = False
     needs: Literal["features", "domains", "labels"] = "features"
+    users_function: Callable[[pd.DataFrame], object] | None = None
 
     def assign(self, material: Material) -> np.ndarray:
         groups = self.cut(material).astype(np.int32)
@@ -66,7 +68,7 @@ class Slice:
             return (
                 "two or more domains among the training rows. Name their column with --domain, or use kmeans5"
             )
-        return None
+        return missing_column(self.users_function, task) if self.users_function else None
 
 
 SLICES: Registry[Slice] = Registry("slice")
@@ -104,4 +106,4 @@ def register_slice(
         return column.to_numpy(bool, na_value=False)
 
     default = f"your {'subset' if subset else 'groups'} {name}"
-    SLICES.add_for_user(Slice(name, cut, explanation or default, subset))
+    SLICES.add_for_user(Slice(name, cut, explanation or default, subset, users_function=function))

@@ -12,7 +12,7 @@ import pandas as pd
 from shiftprune.proxies.registry import Registry
 from shiftprune.proxies.views import perturbations
 from shiftprune.proxies.views.perturbations import Perturb, columns_of
-from shiftprune.proxies.views.rows import count_rows
+from shiftprune.proxies.views.rows import count_rows, missing_column
 from shiftprune.runtime.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class ViewRecipe:
     column_kind: str | None = None  # without such a column, `perturb` would change nothing
     weighted: bool = False
     sees: Sees = "source"
+    users_function: Callable[[pd.DataFrame], object] | None = None
 
     @property
     def has_labels(self) -> bool:
@@ -59,7 +60,7 @@ class ViewRecipe:
             return f"{self.source} rows, and this task has none. Choose a proxy on another view"
         if self.column_kind and not columns_of(task, self.column_kind):
             return f"a {self.column_kind} column, and this task has none. Try the view {self.source}_shuffled"
-        return None
+        return missing_column(self.users_function, task) if self.users_function else None
 
 
 VIEWS: Registry[ViewRecipe] = Registry("view")
@@ -89,7 +90,11 @@ def register_view(
             raise InputError(f"The view {name!r} must return a DataFrame of the {n_rows:,} rows it is given.")
         return changed
 
-    VIEWS.add_for_user(ViewRecipe(name, rows, explanation or f"your view of {_SOURCES[rows]}", checked))
+    def seeded(frame: pd.DataFrame) -> pd.DataFrame:
+        return perturb(frame, np.random.default_rng(0))
+
+    explanation = explanation or f"your view of {_SOURCES[rows]}"
+    VIEWS.add_for_user(ViewRecipe(name, rows, explanation, checked, users_function=seeded))
 
 
 def _add_built_in_views() -> None:

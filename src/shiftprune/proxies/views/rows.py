@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from shiftprune.pool import Pool
 
 _BYTES_PER_PREDICTION_CALL = 2**28
+_TRIAL_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,17 @@ def sample_rows(task: Task, source: str, most: int) -> Rows:
         domains=np.concatenate(domains) if len(domains) == len(picks) else None,
         bag_positions=picks[0][1] if source == "oob" else chosen[:0],
     )
+
+
+def missing_column(function: Callable[[pd.DataFrame], object], task: Task) -> str | None:
+    """Try a user's function, which may be meant for another task, to see if it asks for an absent column."""
+    try:
+        function(sample_rows(task, "train", _TRIAL_ROWS).frame)
+    except KeyError as error:
+        return (
+            f"the column {error}, which this task lacks. Check the name in the function that you registered"
+        )
+    return None
 
 
 def spread_positions(n_rows: int, most: int) -> np.ndarray:
