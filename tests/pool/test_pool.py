@@ -40,13 +40,15 @@ def test_each_root_holds_the_class_share_of_its_recovered_rows(task):
     )
 
 
-def test_out_of_bag_predictions_equal_their_plain_twin(pool, task):
-    positions = np.arange(3, 900, 2)
+@pytest.mark.parametrize("voting", ["soft", "log_odds"])
+def test_out_of_bag_predictions_equal_their_plain_twin(task, voting):
+    pool, positions = sp.grow_pool(task, 200, voting=voting), np.arange(3, 900, 2)
     frame = task.splits["train"].frame.iloc[positions]
     in_bag = np.array([np.isin(positions, pool.in_bag(member)) for member in range(len(pool))])
     plain = np.ma.array(pool.predict(frame), mask=in_bag)
-    expected = np.where(in_bag, np.rint(plain.mean(axis=0)), plain.data)
-    np.testing.assert_array_equal(pool.predict_out_of_bag(frame, positions), expected)
+    mean, kept = np.rint(plain.mean(axis=0).data), 1 - pool._bags.shares[:, None] * (voting == "log_odds")
+    expected = np.where(in_bag, mean, mean + (plain.data - mean) / kept).clip(0, 255)
+    np.testing.assert_allclose(pool.predict_out_of_bag(frame, positions), expected, atol=0.501)
 
 
 def test_hard_votes_are_all_or_nothing_and_balancing_evens_them(task):

@@ -16,6 +16,10 @@ class HashedBags:
 
     bags: np.ndarray
 
+    @property
+    def shares(self) -> np.ndarray:
+        return self.bags["cutoff"] / 2.0**64
+
     def contains(self, member: int, positions: np.ndarray) -> np.ndarray:
         key, cutoff = self.bags[member]
         return _hashes(key, positions) <= cutoff

@@ -10,15 +10,12 @@ import pandas as pd
 from shiftprune.data import Encoder, Task
 from shiftprune.pool.bags import BAG, HashedBags, ListedBags
 from shiftprune.pool.members import Members, load_members
+from shiftprune.pool.out_of_bag import hide_fitted_rows
 from shiftprune.pool.scales import Scale
 from shiftprune.pool.storage import read_arrays, reading, writing
 from shiftprune.runtime.errors import InputError
-from shiftprune.runtime.kernel import kernel
 from shiftprune.runtime.memory import require_memory
 from shiftprune.runtime.progress import progress
-from shiftprune.runtime.threads import map_blocks
-
-_MEMBERS_PER_BLOCK = 256
 
 
 class Pool:
@@ -84,6 +81,7 @@ class Pool:
         """Like `predict`, for the `train` rows at `positions`, without any member's own fitted rows.
 
         Where a member was fitted on a row, it gets the mean prediction of those `members` that were not.
+        Log-odds on its other rows are stretched away from that mean, to make up for the rows hidden.
         """
         bags, positions = self._known_bags(), np.ascontiguousarray(positions, np.int64)
         if len(positions) != len(frame):
@@ -91,23 +89,13 @@ class Pool:
         predictions = self.predict(frame, members)
         chosen = np.arange(len(self)) if members is None else np.asarray(members)
 
-        def tally(start: int, stop: int) -> np.ndarray:
-            sums = np.zeros((2, len(positions)), np.uint32)
-            for index in range(start, stop):
-                _add_out_of_bag(predictions[index], bags.contains(chosen[index], positions), sums[0], sums[1])
-            return sums
-
-        def replace(start: int, stop: int) -> None:
-            for index in range(start, stop):
-                _replace_in_bag(predictions[index], bags.contains(chosen[index], positions), stand_in)
-
-        total, count = np.sum(
-            map_blocks(tally, len(chosen), max(_MEMBERS_PER_BLOCK, len(chosen) // 16)), axis=0
+        # Probabilities and votes have no room to be stretched.
+        shares = (
+            bags.shares[chosen]
+            if self.scale == "log_odds" and isinstance(bags, HashedBags)
+            else np.zeros(len(chosen))
         )
-        # A row in every bag gets the overall mean, which says nothing of its label.
-        overall = total.sum() / count.sum() if count.any() else 128
-        stand_in = np.rint(np.where(count > 0, total / np.maximum(count, 1), overall)).astype(np.uint8)
-        map_blocks(replace, len(chosen), _MEMBERS_PER_BLOCK)
+        hide_fitted_rows(predictions, lambda index: bags.contains(chosen[index], positions), shares)
         return predictions
 
     def save(self, folder: str | PathLike[str]) -> None:
@@ -167,20 +155,3 @@ def check_same_training(pool: Pool, task: Task) -> None:
         raise InputError(
             f"This pool was not grown on the training rows of {task.name!r}. Grow one for that task."
         )
-
-
-@kernel
-def _add_out_of_bag(
-    predictions: np.ndarray, in_bag: np.ndarray, total: np.ndarray, count: np.ndarray
-) -> None:
-    for row in range(len(predictions)):
-        outside = np.uint32(not in_bag[row])
-        total[row] += outside * predictions[row]
-        count[row] += outside
-
-
-@kernel
-def _replace_in_bag(predictions: np.ndarray, in_bag: np.ndarray, stand_in: np.ndarray) -> None:
-    for row in range(len(predictions)):
-        inside = np.uint8(in_bag[row])
-        predictions[row] = inside * stand_in[row] + (1 - inside) * predictions[row]
