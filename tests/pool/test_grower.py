@@ -22,9 +22,9 @@ def predict(tree, features):
     return Trees.pack([tree], features.shape[1]).weighted_sum(features, np.ones(1))
 
 
-def both_trees(seed, gaps, balanced, depth, leaf):
+def both_trees(seed, gaps, balanced, depth, leaf, columns=(5, 0, 2, 1, 7)):
     features, labels, rows = table(seed, gaps)
-    binned, columns = BinnedRows.of(features), np.array([5, 0, 2, 1, 7])
+    binned, columns = BinnedRows.of(features), np.array(columns)
     ours = grow_tree(binned, labels, rows, columns, max_depth=depth, min_leaf_rows=leaf, balanced=balanced)
     bins = np.where(np.isnan(features), np.nan, binned.bins.T)[np.ix_(rows, columns)]
     theirs = DecisionTreeClassifier(
@@ -36,8 +36,9 @@ def both_trees(seed, gaps, balanced, depth, leaf):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("balanced", [False, True])
-def test_equals_scikit_learn_on_the_same_rows_and_bins(seed, gaps, balanced):
-    ours, theirs, _ = both_trees(seed, gaps, balanced, depth=5, leaf=60)
+@pytest.mark.parametrize("columns", [(5, 0, 2), (5, 0, 2, 1, 7, 4)], ids=["by columns", "by rows"])
+def test_equals_scikit_learn_on_the_same_rows_and_bins(seed, gaps, balanced, columns):
+    ours, theirs, _ = both_trees(seed, gaps, balanced, depth=5, leaf=60, columns=columns)
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 

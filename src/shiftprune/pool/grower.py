@@ -30,9 +30,16 @@ def grow_tree(
 
     `shrinkage` damps the step from each node to its children by `1 + shrinkage / rows in the node`.
     """
-    first_slot, start, slots, tallies = _gather(
-        binned.first_slot, binned.row_start, binned.row_slots, labels, rows, features
-    )
+    # The tree's own slots are numbered from 1, so that 0 can mean "not this tree's".
+    first_slot = np.append(1, 1 + np.cumsum(np.diff(binned.first_slot)[features]))
+    common_bin, tallies = binned.common_bin[features], _ROW + labels[rows].astype(np.int64)
+    start = np.empty(len(rows) + 1, np.uint64)
+    slots = np.empty(len(rows) * len(features) + 1, binned.row_slots.dtype)
+    if len(features) * len(labels) < len(binned.row_slots):
+        _gather_from_columns(binned.bins, common_bin, rows, features, first_slot, start, slots)
+    else:
+        listed = (binned.first_slot, binned.row_start, binned.row_slots)
+        _gather_from_rows(listed, rows, features, first_slot, start, slots)
     n_positive = np.count_nonzero(tallies & 1)
     positive_weight = (
         (len(rows) - n_positive) / n_positive if balanced and 0 < n_positive < len(rows) else 1.0
@@ -41,7 +48,7 @@ def grow_tree(
     n_nodes = _grow(
         nodes,
         (binned.bins, binned.first_slot, binned.upper_edge),
-        (start, slots, tallies, first_slot, binned.common_bin[features]),
+        (start, slots, tallies, first_slot, common_bin),
         rows,
         features,
         max_depth,
@@ -53,38 +60,49 @@ def grow_tree(
 
 
 @kernel
-def _gather(
-    all_first_slot: np.ndarray,
-    row_start: np.ndarray,
-    row_slots: np.ndarray,
-    labels: np.ndarray,
+def _gather_from_rows(
+    listed: tuple,
     rows: np.ndarray,
     features: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Copy the tree's own rows and features into compact lists, with slots numbered from 1."""
+    first_slot: np.ndarray,
+    start: np.ndarray,
+    slots: np.ndarray,
+) -> None:
+    """List the slots of the tree's own rows and features. The quicker way for one-hot tables."""
+    all_first_slot, row_start, row_slots = listed
     renumbered = np.zeros(all_first_slot[-1], row_slots.dtype)
-    first_slot = np.empty(len(features) + 1, np.int64)
-    n_slots = 1
     for position, feature in enumerate(features):
-        first_slot[position] = n_slots
-        for slot in range(all_first_slot[feature], all_first_slot[feature + 1]):
-            renumbered[slot] = n_slots
-            n_slots += 1
-    first_slot[-1] = n_slots
-
-    start = np.empty(len(rows) + 1, np.uint64)
-    slots = np.empty(len(rows) * len(features) + 1, row_slots.dtype)
-    tallies = np.empty(len(rows), np.int64)
+        for offset in range(first_slot[position + 1] - first_slot[position]):
+            renumbered[all_first_slot[feature] + offset] = first_slot[position] + offset
     filled = _index(0)
     for position, row in enumerate(rows):
         start[position] = filled
-        tallies[position] = _ROW + labels[row]
         for entry in range(_index(row_start[row]), _index(row_start[row + 1])):
             slot = renumbered[row_slots[entry]]
             slots[filled] = slot
             filled += _index(slot != 0)
     start[-1] = filled
-    return first_slot, start, slots, tallies
+
+
+@kernel
+def _gather_from_columns(
+    bins: np.ndarray,
+    common_bin: np.ndarray,
+    rows: np.ndarray,
+    features: np.ndarray,
+    first_slot: np.ndarray,
+    start: np.ndarray,
+    slots: np.ndarray,
+) -> None:
+    """The same lists, for tables where a row has more entries than the tree has features."""
+    filled = _index(0)
+    for position, row in enumerate(rows):
+        start[position] = filled
+        for at in range(len(features)):
+            row_bin = bins[_index(features[at]), row]
+            slots[filled] = first_slot[at] + row_bin
+            filled += _index(row_bin != common_bin[at])
+    start[-1] = filled
 
 
 @kernel
