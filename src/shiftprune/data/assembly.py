@@ -221,4 +221,10 @@ def _inferred(encoder: Encoder) -> list[str]:
         )
     if merged := [column.name for column in encoder.columns if column.has_other]:
         notes.append(f"Rare levels share one feature in {listed(merged)}.")
+    for column in encoder.columns:
+        if "none" in column.levels and "" in column.levels + column.lookalikes:
+            notes.append(
+                f"Column {column.name!r} has both gaps and the level None. MLflow's server reads that word "
+                "in a CSV request as a gap, so send it JSON."
+            )
     return notes

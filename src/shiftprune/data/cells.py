@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -18,10 +19,11 @@ MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", 
 NOT_A_VALUE = frozenset(
     {text.casefold() for text in MISSING}
     | {"none", "unknown", "missing", "n.a.", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
-    | {"#value!", "#div/0!", "#num!", "#ref!", "#null!"}
+    | {"#value!", "#div/0!", "#num!", "#ref!", "#null!", "0000-00-00", "0000-00-00 00:00:00"}
 )
 # Full-width letters and digits become ordinary ones; byte-order marks and zero-width spaces go.
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0xFEFF: None, 0x200B: None}
+_NO_NAME = re.compile(r"(Unnamed: \d+)?")
 
 
 def tidy(text: object) -> str:
@@ -35,6 +37,11 @@ def tidy(text: object) -> str:
 def key_of(text: object) -> str:
     """What names, levels and labels are compared by."""
     return tidy(text).casefold()
+
+
+def column_name(position: int, header: object) -> str:
+    """The tidy header. A column without one, which pandas calls `Unnamed: 2`, is named by its place."""
+    return f"column {position + 1}" if _NO_NAME.fullmatch(tidy(header)) else tidy(header)
 
 
 def text_of(value: Any) -> str:
@@ -83,7 +90,8 @@ def locate(wanted: Sequence[str], names: Iterable[object], source: str = "The ta
         return list(range(len(present)))
     by_key: dict[str, list[int]] = {}
     for position, name in enumerate(present):
-        by_key.setdefault(key_of(name), []).append(position)
+        for key in {key_of(name), column_name(position, name).casefold()}:
+            by_key.setdefault(key, []).append(position)
     taken = set(wanted)
     positions, absent = [], []
     for name in wanted:
@@ -99,7 +107,7 @@ def locate(wanted: Sequence[str], names: Iterable[object], source: str = "The ta
         if not found:
             absent.append(name)
     if absent:
-        spare = [name for at, name in enumerate(present) if at not in positions]
+        spare = [column_name(at, name) for at, name in enumerate(present) if at not in positions]
         raise InputError(
             f"{source} lacks the column{'s' * (len(absent) > 1)} {listed(absent)}. "
             + (f"Its other columns are {listed(spare)}. " if spare else "")

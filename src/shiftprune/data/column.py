@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.data.cells import distinct, levels_of, listed, text_of
-from shiftprune.data.dates import from_days, to_days
+from shiftprune.data.dates import from_days, plain_times, to_days
 from shiftprune.data.numerals import COMMA, number_in
 from shiftprune.data.readings import Kind, Readings
 from shiftprune.runtime.errors import InputError
@@ -85,6 +85,7 @@ class Column:
         return pd.Series(from_days(values) if self.kind == "date" else values, cells.index, name=cells.name)
 
     def _values(self, cells: pd.Series) -> np.ndarray:
+        cells = plain_times(cells)
         if kind_of(cells) == self.kind:
             if self.kind == "date":
                 return to_days(cells)

@@ -4,10 +4,12 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
 _MICROSECONDS_A_DAY = 86_400 * 10**6
+_YEARS_OF_A_LONG_TABLE = 10
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
     spelling: number
@@ -15,12 +17,14 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4])
 }
 _TIME = re.compile(
-    r"(?:t|,? (?:at )?)(\d{1,2}):(\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(z|utc|gmt|[+-][\d:]{2,5})?$"
+    r"(?:t|,? (?:at )?|(?<=[a-z]\d{4}):)(\d{1,2}):(\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?"
+    r"(z|utc|gmt|[+-][\d:]{2,5})?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d{1,2})\2(\d{1,2})|((?:19|20)\d\d)()(\d\d)(\d\d)")
 _YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)-(\d\d)")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)")
+_THREE_PAIRS = re.compile(r"(\d\d)[-/.]\d\d[-/.](\d\d)(?!\d)")
 _DAY, _MONTH, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})", r"(?P<year>\d{4}|\d\d)"
 _WITH_MONTH_NAME = (
     re.compile(rf"{_DAY}[-/. ]*{_MONTH}[-/., ]*{_YEAR}"),
@@ -36,9 +40,30 @@ def read_dates(texts: list[str]) -> dict[str, np.ndarray]:
     return {DAY_FIRST: days, MONTH_FIRST: days if day_first == month_first else _read_iso(month_first)}
 
 
+def seems_year_first(texts: list[str]) -> str | None:
+    """A text like `24-01-31`, if the last parts of such texts vary as days do, and more than the first."""
+    found = [match for match in map(_THREE_PAIRS.match, texts) if match]
+    firsts, lasts = ({int(match[part]) for match in found} for part in (1, 2))
+    like_days = (
+        len(lasts) > max(len(firsts), _YEARS_OF_A_LONG_TABLE) and min(lasts) >= 1 and 28 <= max(lasts) <= 31
+    )
+    return found[0].string if like_days else None
+
+
+def plain_times(cells: pd.Series) -> pd.Series:
+    """Durations as seconds, and moments as NumPy's own in UTC. Other cells stay as they are."""
+    if cells.dtype.kind == "m":
+        return cells.dt.total_seconds().astype(np.float64)
+    if cells.dtype.kind != "M":
+        return cells
+    if isinstance(cells.dtype, pd.ArrowDtype):
+        moments = pa.array(cells).cast(pa.timestamp("us"), safe=False)
+        return pd.Series(moments.to_numpy(zero_copy_only=False), cells.index, name=cells.name)
+    return cells if cells.dt.tz is None else cells.dt.tz_convert(None)
+
+
 def to_days(moments: pd.Series) -> np.ndarray:
-    if moments.dt.tz is not None:
-        moments = moments.dt.tz_convert(None)
+    moments = plain_times(moments)
     return (moments.to_numpy("datetime64[us]", na_value=np.datetime64("NaT")) - np.datetime64(0, "us")) / (
         np.timedelta64(_MICROSECONDS_A_DAY, "us")
     )

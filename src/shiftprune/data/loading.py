@@ -12,7 +12,7 @@ from shiftprune.data.assembly import assemble, check_both_classes, read_unlabell
 from shiftprune.data.catalogue import CATALOGUE
 from shiftprune.data.cells import as_list, key_of
 from shiftprune.data.reading import open_table
-from shiftprune.data.table import Notes, Table
+from shiftprune.data.table import Notes, Table, unused_columns
 from shiftprune.data.tableshift.export import read_export
 from shiftprune.data.tableshift.package import fetch_from_package
 from shiftprune.data.task import Rows, Task
@@ -74,7 +74,8 @@ def load_task(
         if path.suffix or len(path.parts) > 1:
             raise unknown("file", str(data), neighbours, f"{path.absolute()} does not exist.")
         raise unknown("task", str(data), TASK_NAMES, "Or give the path of a table.")
-    return assemble(open_table(path), name=name or _ENDINGS.sub("", path.name), **given)
+    table = open_table(path, unused_columns(drop, domain, group))
+    return assemble(table, name=name or _ENDINGS.sub("", path.name), **given)
 
 
 def _named_task(task_name: str, given: dict[str, Any], name: str) -> Task:

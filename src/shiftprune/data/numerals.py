@@ -1,10 +1,12 @@
 """Numbers as people write them: either decimal mark, grouped thousands, currencies and percentages."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shiftprune.data.cells import MISSING
+from shiftprune.data.cells import MISSING, NOT_A_VALUE
 
 POINT, COMMA = "decimal point", "decimal comma"
 
@@ -54,12 +56,17 @@ def plain_numbers(cells: pa.Array, mark: str) -> np.ndarray | None:
     return numbers.astype(np.int64) if whole else numbers
 
 
-def marks_shown(texts: list[str]) -> set[str]:
-    """The decimal marks that some text proves, by being a number under that mark alone."""
-    readable = {mark: ~np.isnan(numbers) for mark, numbers in read_numbers(texts).items()}
-    return {
-        mark for mark, other in ((POINT, COMMA), (COMMA, POINT)) if (readable[mark] & ~readable[other]).any()
-    }
+def marks_shown(rows: Sequence[Sequence[str]]) -> set[str]:
+    """The decimal marks that some column proves, by being all numbers under that mark alone.
+
+    A lone cell proves nothing: an address such as 192.168.100.200 looks like grouped thousands.
+    """
+    cells = [(at, cell.strip()) for row in rows for at, cell in enumerate(row)]
+    cells = [(at, text) for at, text in cells if text.casefold() not in NOT_A_VALUE]
+    columns = np.array([at for at, _ in cells], int)
+    readings = read_numbers([text for _, text in cells])
+    unread = {mark: set(columns[np.isnan(numbers)].tolist()) for mark, numbers in readings.items()}
+    return {mark for mark, other in ((POINT, COMMA), (COMMA, POINT)) if unread[other] - unread[mark]}
 
 
 def has_codes(texts: pa.Array) -> bool:

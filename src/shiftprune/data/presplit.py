@@ -32,7 +32,7 @@ def adopt_splits(
     if "train" not in pairs:
         raise InputError("The splits must include 'train'.")
     train = _as_frame(pairs["train"][0], "train")
-    texts = [name for name, dtype in train.dtypes.items() if parse_text and dtype.kind == "O"]
+    texts = [name for name, dtype in train.dtypes.items() if parse_text and dtype.kind in "Om"]
     table = Table.infer((name, train[name]) for name in texts)
     given_names = dict(zip(column_names(texts), texts, strict=True))
     for tidy_name, cells in table.columns.items():

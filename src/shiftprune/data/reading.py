@@ -1,16 +1,18 @@
 """Reading a table file: whole, inferring its types, or in batches typed as at training."""
 
 import logging
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from shiftprune.data.cells import key_of, locate
+from shiftprune.data.cells import key_of, levels_of, listed, locate
 from shiftprune.data.column import Column, kind_of
-from shiftprune.data.dates import from_days
+from shiftprune.data.dates import from_days, plain_times
 from shiftprune.data.encoder import Encoder
 from shiftprune.data.files import TableFile, open_table_file
 from shiftprune.data.files.packing import check_declared_size
@@ -19,19 +21,20 @@ from shiftprune.data.presplit import conform
 from shiftprune.data.readings import Readings
 from shiftprune.data.table import Table, column_names
 from shiftprune.data.task import Rows
-from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.progress import progress
 
 _BYTES_WORTH_A_PROGRESS_BAR = 50 * 10**6
+_FEWEST_ROWS_TO_JUDGE, _ROWS_JUDGED = 100, 2000
 
 
-def open_table(path: Path) -> Table:
+def open_table(path: Path, untyped: Sequence[str] = ()) -> Table:
     with open_table_file(path) as file:
         check_declared_size(path)
         columns = zip(file.names, file.columns(), strict=True)
         is_large = path.stat().st_size > _BYTES_WORTH_A_PROGRESS_BAR
         with progress(f"Reading {path.name}") if is_large else nullcontext():
-            table = Table.infer(columns, mark=file.mark, likely_mark=file.likely_mark)
+            table = Table.infer(columns, mark=file.mark, likely_mark=file.likely_mark, untyped=untyped)
     table.notes[:0] = file.notes
     return table
 
@@ -53,13 +56,12 @@ def read_like(rows: Rows, needed: Sequence[Column], optional: Sequence[Column], 
     """Read a further table whole, typing its columns as those of the main one."""
 
     def wanted(names: Sequence[object]) -> tuple[Column, ...]:
-        keys = set(map(key_of, names))
+        keys = set(map(key_of, column_names(names)))
         present = [column for column in optional if key_of(column.name) in keys]
         return tuple({column.name: column for column in [*needed, *present]}.values())
 
     if isinstance(rows, pd.DataFrame):
-        rows = rows.set_axis(column_names(rows.columns), axis="columns").reset_index(drop=True)
-        batches = [conform(rows, Encoder(wanted(rows.columns)), source)]
+        batches = [conform(rows.reset_index(drop=True), Encoder(wanted(rows.columns)), source)]
     elif isinstance(rows, str | PathLike):
         with open_table_file(path := Path(rows).expanduser()) as file:
             check_declared_size(path)
@@ -76,19 +78,23 @@ class _Stream:
 
     def __init__(self, file: TableFile, columns: Sequence[Column], source: str) -> None:
         self._file, self._columns = file, columns
-        self._positions = locate([column.name for column in columns], column_names(file.names), source)
+        self._positions = locate([column.name for column in columns], file.names, source)
         self._spellings: dict[str, str] = {}
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        for batch in self._file.batches(
-            self._positions, [column.kind == "number" for column in self._columns]
-        ):
+        as_numbers = [column.kind == "number" for column in self._columns]
+        for number, batch in enumerate(self._file.batches(self._positions, as_numbers)):
             pairs = zip(self._columns, batch, strict=True)
             typed = {column.name: self._typed(column, cells.rename(column.name)) for column, cells in pairs}
+            if number == 0:
+                for column in self._columns:
+                    _warn_if_all_unseen(column, typed[column.name].iloc[:_ROWS_JUDGED])
             yield pd.DataFrame(typed, copy=False)
 
     def _typed(self, column: Column, cells: pd.Series) -> pd.Series:
-        if column.kind in ("category", kind_of(cells)):
+        if column.kind == "category":
+            return cells
+        if kind_of(cells := plain_times(cells)) == column.kind:
             return cells
         readings = Readings(cells, column.kind)
         if column.name not in self._spellings:
@@ -121,3 +127,18 @@ class _Stream:
     def _assumed(self, column: Column, text: str) -> str:
         plain = column.kind == "number" and "," not in text and self._file.likely_mark == POINT
         return POINT if plain else column.spelling
+
+
+def _warn_if_all_unseen(column: Column, cells: pd.Series) -> None:
+    """An export that says M and F where training said Male and Female would lose the column unnoticed."""
+    if not (known := [level for level in column.levels if level]):
+        return
+    codes, keys = levels_of(cells)
+    filled = cells[np.array([bool(key) for key in keys], bool)[codes]]
+    if len(filled) >= _FEWEST_ROWS_TO_JUDGE and (column.slots(filled) == len(column.levels)).all():
+        warnings.warn(
+            f"Column {column.name!r} holds {listed(filter(None, keys), 4)}, but the model knows "
+            f"{listed(known, 4)}. If they mean the same, spell them as at training.",
+            ShiftPruneWarning,
+            stacklevel=2,
+        )

@@ -1,12 +1,13 @@
 """Reading a column of text as numbers or dates, where one text can have two meanings."""
 
+from decimal import Decimal
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from shiftprune.data.cells import NOT_A_VALUE, distinct, text_of
-from shiftprune.data.dates import read_dates
+from shiftprune.data.dates import read_dates, seems_year_first
 from shiftprune.data.numerals import POINT, read_numbers
 from shiftprune.runtime.errors import InputError
 
@@ -34,7 +35,7 @@ class Readings:
             read_numbers([_TRUTHS.get(key, key) for key in keys]) if kind == "number" else read_dates(keys)
         )
         if kind == "number":
-            typed = np.array([isinstance(value, float) for value in values], bool)
+            typed = np.array([isinstance(value, float | Decimal) for value in values], bool)
             for numbers in self._by_spelling.values():
                 numbers[typed] = self._by_spelling[POINT][typed]
         filled = np.array([key not in NOT_A_VALUE for key in keys], bool)
@@ -65,6 +66,8 @@ class Readings:
             readable = any(not unread[self._texts.index(stray)] for unread in self._unread.values())
             fault = "is spelt unlike its other values" if readable else f"is not a {self._kind}"
             raise self.refusal(stray, fault)
+        if self._kind == "date" and (text := seems_year_first(self._texts)):
+            raise self.refusal(text, "is ambiguous: year first or year last")
         if preferred in self.spellings:
             return self._by_spelling[preferred][self._codes]
         text = self.doubtful

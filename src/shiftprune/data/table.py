@@ -11,17 +11,17 @@ import pandas as pd
 import pyarrow as pa
 
 from shiftprune.data import limits
-from shiftprune.data.cells import NOT_A_VALUE, distinct, key_of, listed, text_of, tidy
+from shiftprune.data.cells import NOT_A_VALUE, as_list, column_name, distinct, key_of, listed, text_of, tidy
 from shiftprune.data.column import kind_of
-from shiftprune.data.dates import from_days, read_dates
+from shiftprune.data.dates import DAY_FIRST, MONTH_FIRST, from_days, plain_times, read_dates
 from shiftprune.data.numerals import COMMA, POINT, has_codes, read_numbers
 from shiftprune.data.readings import Kind, Readings
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 
 _TEXTS_SAMPLED = 200
-_MOST_STRAY_TEXTS = 5
 _FEWEST_VALUES_OF_A_MEASURE = 20
-_INDEX_NAME = re.compile(r"(Unnamed: \d+)?")
+_FIRST_UNLIKELY_YEAR = "2040"
+_FULL_YEAR = re.compile(r"\d{4}")
 
 
 class Notes(list[str]):
@@ -42,46 +42,60 @@ class Table:
 
     @classmethod
     def infer(
-        cls, columns: Iterable[tuple[object, pd.Series]], *, mark: str = "", likely_mark: str = ""
+        cls,
+        columns: Iterable[tuple[object, pd.Series]],
+        *,
+        mark: str = "",
+        likely_mark: str = "",
+        untyped: Iterable[object] = (),
     ) -> Self:
         """Type each column by its cells, in the same way for files and frames.
 
         `mark` is the decimal mark of numbers that were already read from text, and `likely_mark` the one
-        that the file's separator suggests.
+        that the file's separator suggests. The `untyped` columns keep their cells, whatever they are.
         """
         table = cls()
         in_doubt: dict[str, Readings] = {}
-        marks = {mark} - {""}
+        marks, untyped_keys = {mark} - {""}, set(map(key_of, untyped))
         for position, (header, cells) in enumerate(columns):
-            name = _name(position, header)
+            name = column_name(position, header)
             unnamed = name != tidy(header)
             if name in table.columns:
                 raise InputError(f"The table has two columns named {name!r}. Rename or remove one.")
+            cells = cells.reset_index(drop=True).rename(name)
+            if key_of(name) in untyped_keys:
+                table.columns[name] = cells
+                continue
             if cells.dtype.kind == "f" and _has_fractions(cells):
                 marks.add(mark or POINT)
                 if mark == COMMA:
                     table.spellings[name] = COMMA
-            cells = table._typed(cells.reset_index(drop=True).rename(name), in_doubt, marks)
-            if unnamed and (cells.isna().all() or (position == 0 and cells.is_unique)):
+            cells = table._typed(plain_times(cells), in_doubt, marks)
+            # The index of joined frames repeats its numbers.
+            is_index = position == 0 and unnamed and (cells.dtype.kind == "i" or cells.is_unique)
+            if is_index or (unnamed and cells.isna().all()):
                 table.notes.append(f"Ignored {name}, which has no name and is empty or numbers the rows.")
             else:
                 table.columns[name] = cells
         for name, readings in in_doubt.items():
-            if name in table.columns:
+            if name in table.columns and DAY_FIRST in readings.spellings:
+                table._settle_dates(name, readings)
+            elif name in table.columns:
                 table._settle(name, readings, marks, likely_mark)
+        commas = [name for name, spelling in table.spellings.items() if spelling == COMMA]
+        if commas and POINT in marks:
+            table.notes.warn(
+                f"A decimal comma was read in {listed(commas)}, but other columns have a decimal point. "
+                "If the commas separate answers, as in '1,3', write them another way, such as '1+3'."
+            )
         return table
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame, target: str | None = None) -> Self:
-        """The `target` column keeps its cells as they are, so that the label "1" does not come back as 1."""
+    def of_frame(cls, frame: pd.DataFrame, untyped: Iterable[object] = ()) -> Self:
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
         limits.check_shape("The table", *frame.shape)
-        table = cls.infer(frame.items())
-        for name, (_, cells) in zip(column_names(frame.columns), frame.items(), strict=True):
-            if target is not None and key_of(name) == key_of(target):
-                table.columns[name] = cells.reset_index(drop=True).rename(name)
-        return table
+        return cls.infer(frame.items(), untyped=untyped)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -91,13 +105,9 @@ class Table:
 
     def _typed(self, cells: pd.Series, in_doubt: dict[str, Readings], marks: set[str]) -> pd.Series:
         name = str(cells.name)
-        if cells.dtype.kind == "m":
-            return cells.dt.total_seconds()
         if kind_of(cells) == "number":
             return _compact_dates(_without_mask(cells))
-        if kind_of(cells) == "date":
-            return cells if cells.dt.tz is None else cells.dt.tz_convert(None)
-        if cells.dtype.kind == "b" or isinstance(cells.dtype, pd.CategoricalDtype):
+        if cells.dtype.kind in "bM" or isinstance(cells.dtype, pd.CategoricalDtype):
             return cells
         codes, values = distinct(cells)
         if {type(value) for value in values} - {type(None)} == {bool}:
@@ -108,7 +118,8 @@ class Table:
         if (kind := _apparent_kind(texts)) != "category":
             readings = Readings(cells, kind)
             if readings.spellings:
-                if kind == "number" and readings.doubtful:
+                self._report_doubts(name, kind, readings, texts)
+                if readings.doubtful:
                     in_doubt[name] = readings
                     return cells
                 if len(readings.spellings) == 1:
@@ -124,6 +135,24 @@ class Table:
         places, categories = pd.factorize(np.array([text or None for text in texts], object), sort=True)
         return pd.Series(pd.Categorical.from_codes(places[codes], categories), name=name)
 
+    def _report_doubts(self, name: str, kind: Kind, readings: Readings, texts: list[str]) -> None:
+        if kind == "date":
+            short = [text for text in texts if not _FULL_YEAR.search(text)]
+            moments = from_days(read_dates(short)[readings.spellings[0]])
+            if len(late := np.flatnonzero(moments >= np.datetime64(_FIRST_UNLIKELY_YEAR))):
+                self.notes.warn(
+                    f"Column {name!r} holds {short[late[0]]!r}, which was read as a day of "
+                    f"{moments[late[0]].astype('datetime64[Y]')}. If it is a century earlier, "
+                    "write years in full."
+                )
+        elif any(text.endswith("%") for text in texts):
+            bare = [text for text in texts if text[-1:].isdigit()]
+            if bare and (np.fmin(*read_numbers(bare).values()) > 1).any():
+                self.notes.warn(
+                    f"Column {name!r} has numbers with and without a percent sign: 12% was read as 0.12, "
+                    "and 12 as 12. If they mean the same, write them alike."
+                )
+
     def _report_strays(self, name: str, kind: Kind, readings: Readings, n_texts: int) -> None:
         strays, share = readings.strays()
         reread = read_numbers(strays) if kind == "number" else read_dates(strays)
@@ -131,11 +160,17 @@ class Table:
             np.isfinite(read).all() for read in reread.values()
         ):
             raise readings.refusal(strays[0], "is spelt unlike its other values")
-        if len(strays) <= _MOST_STRAY_TEXTS and n_texts >= _FEWEST_VALUES_OF_A_MEASURE and share < 0.5:
+        if n_texts >= _FEWEST_VALUES_OF_A_MEASURE and share < 0.5:
             self.notes.warn(
                 f"Column {name!r} holds {kind}s but also {listed(strays)}, so it is read as categories. "
                 f"Correct or empty those cells to have it read as {kind}s."
             )
+
+    def _settle_dates(self, name: str, readings: Readings) -> None:
+        """Read a column like `01/02/2024` in the order that the table's other dates prove."""
+        orders = {DAY_FIRST, MONTH_FIRST} & set(self.spellings.values())
+        self.spellings[name] = orders.pop() if len(orders) == 1 else ""
+        self.columns[name] = pd.Series(from_days(readings.values(self.spellings[name])), name=name)
 
     def _settle(self, name: str, readings: Readings, marks: set[str], likely_mark: str) -> None:
         """Read a column like `1,234` by the decimal mark that the table's other columns use."""
@@ -154,12 +189,14 @@ class Table:
             self.spellings[name] = mark
 
 
+def unused_columns(drop: object, domain: str | None, group: str | None) -> list[str]:
+    """The dropped columns that have no other role, and so need no type."""
+    roles = {key_of(name) for name in (domain, group) if name is not None}
+    return [name for name in as_list(drop) if key_of(name) not in roles]
+
+
 def column_names(headers: Iterable[object]) -> list[str]:
-    return [_name(position, header) for position, header in enumerate(headers)]
-
-
-def _name(position: int, header: object) -> str:
-    return f"column {position + 1}" if _INDEX_NAME.fullmatch(tidy(header)) else tidy(header)
+    return [column_name(position, header) for position, header in enumerate(headers)]
 
 
 def _apparent_kind(texts: list[str]) -> Kind:

@@ -99,10 +99,11 @@ class Task:
             task = Task.from_frame(visits, target="readmitted", domain="year", ood=">=2023")
         """
         from shiftprune.data.assembly import assemble
-        from shiftprune.data.table import Table
+        from shiftprune.data.table import Table, unused_columns
 
         return assemble(
-            Table.of_frame(frame, target),
+            # The target is not typed, so that the label "1" does not come back as 1.
+            Table.of_frame(frame, untyped=[target, *unused_columns(drop, domain, group)]),
             target=target,
             domain=domain,
             ood=ood,

@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -50,10 +50,15 @@ class DelimitedFile:
                 f"The first line of {path} is too long for a header, or its quotes are not closed."
             )
         rows = [row for _, row in numbered]
+        # Arrow takes a quote that follows a space for a part of the cell.
+        unspaced = (row for _, row in _first_rows(start, self._separator, skip_spaces=False))
+        self._has_spaced_quotes = any(
+            cell.startswith(" ") and cell.lstrip().startswith('"') for row in unspaced for cell in row
+        )
         header = header_position(rows)
         self._header_end, self.names = numbered[header]
         limits.check_shape(str(path), 0, len(self.names))
-        marks = marks_shown([cell.strip() for row in rows[header + 1 :] for cell in row])
+        marks = marks_shown(rows[header + 1 :])
         self.mark = marks.pop() if len(marks) == 1 else ""
         self.likely_mark = {",": POINT, ";": COMMA}.get(self._separator, "")
         self.notes = []
@@ -119,26 +124,30 @@ class DelimitedFile:
         if text.count('"', len(kept)) % 2:
             return text
         footer = tidy(text[len(kept) :].replace(self._separator, " "))
-        note = f"Ignored the total or remark at the end of {self._path.name}: {footer[:60]!r}."
-        if footer and note not in self.notes:
-            self.notes.append(note)
+        if footer:
+            self._note(f"Ignored the total or remark at the end of {self._path.name}: {footer[:60]!r}.")
         return kept + "\n"
+
+    def _note(self, note: str) -> None:
+        # A file may be read more than once.
+        if note not in self.notes:
+            self.notes.append(note)
 
     def _parse(self, text: str, first_line: int) -> pa.Table:
         names = [str(at) for at in range(len(self.names))]
-        encoded = text.encode()
-        try:
-            return pa.csv.read_csv(
-                pa.BufferReader(encoded),
-                pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(encoded) + 1),
-                pa.csv.ParseOptions(delimiter=self._separator, newlines_in_values=True),
-                pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            )
-        except pa.ArrowInvalid:
-            rows = list(self._mended_rows(text, first_line))
-            return pa.table(
-                {name: pa.array([row[at] for row in rows], pa.string()) for at, name in enumerate(names)}
-            )
+        if not self._has_spaced_quotes:
+            encoded = text.encode()
+            with suppress(pa.ArrowInvalid):
+                return pa.csv.read_csv(
+                    pa.BufferReader(encoded),
+                    pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(encoded) + 1),
+                    pa.csv.ParseOptions(delimiter=self._separator, newlines_in_values=True),
+                    pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                )
+        rows = list(self._mended_rows(text, first_line))
+        return pa.table(
+            {name: pa.array([row[at] for row in rows], pa.string()) for at, name in enumerate(names)}
+        )
 
     def _mended_rows(self, text: str, first_line: int) -> Iterator[list[str]]:
         """The slow way, for rows of uneven length: mend those that leave no doubt and name the others."""
@@ -169,12 +178,13 @@ class DelimitedFile:
                     break
             else:
                 table = table.filter(~alike)
+                self._note(f"Left out the rows of {self._path.name} that are empty or repeat the header.")
         return table
 
 
-def _first_rows(start: str, separator: str) -> list[tuple[int, list[str]]]:
+def _first_rows(start: str, separator: str, *, skip_spaces: bool = True) -> list[tuple[int, list[str]]]:
     """Rows with the line on which each ends."""
-    reader = csv.reader(io.StringIO(start), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(start), delimiter=separator, skipinitialspace=skip_spaces)
     rows = []
     try:
         for row in itertools.islice(reader, ROWS_SEARCHED):

@@ -7,7 +7,7 @@ Row = Sequence[object]
 
 ROWS_SEARCHED = 200
 _TOTALS = {"total", "totals", "grand total", "sum"}
-_STARTS_AS_NUMBER = re.compile(r"\s*[+-]?[.,]?\d")
+_FIGURES = re.compile(r"\W*\d[\d\W]*")
 
 
 def n_filled(row: Row) -> int:
@@ -24,10 +24,12 @@ def header_position(rows: Sequence[Row]) -> int:
     width = widest[0] if widest[0] > 1 else widest[-1]
     header, *below = (at for at, count in enumerate(counts) if count > width / 2)
     for at in below:
-        if counts[at] < counts[header] or any(_STARTS_AS_NUMBER.match(str(cell)) for cell in rows[at][:1]):
+        if counts[at] < counts[header] or _has_figures(rows[at][:1]):
             break
         if counts[at] > counts[header]:
-            if any(_STARTS_AS_NUMBER.match(str(cell)) for cell in rows[at]):
+            # pandas leaves the first cell of the header empty, above its index.
+            lacks_index_name = counts[at] == counts[header] + 1 and not n_filled(rows[header][:1])
+            if lacks_index_name or _has_figures(rows[at]):
                 break
             header = at
         elif counts[at] >= width:
@@ -44,6 +46,11 @@ def n_footer_rows(rows: Sequence[Row]) -> int:
             break
         footer = footer if filled else count
     return footer + _ends_in_totals(rows[: len(rows) - footer])
+
+
+def _has_figures(row: Row) -> bool:
+    """Whether a cell is a number or a date, which a name like `30d_readmit` is not."""
+    return any(_FIGURES.fullmatch(str(cell)) for cell in row)
 
 
 def _ends_in_totals(rows: Sequence[Row]) -> bool:
