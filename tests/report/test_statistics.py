@@ -5,6 +5,8 @@ from scipy import stats
 
 from shiftprune.proxies import as_proxy
 from shiftprune.report import comparison_table
+from shiftprune.report.comparison import Comparison
+from shiftprune.report.result_sections import headline
 from shiftprune.report.statistics import ALL_DATASETS, differences, mean_differences, summary
 from tests.report.made_up_findings import results
 
@@ -28,6 +30,13 @@ def test_datasets_weigh_the_same_when_a_cell_is_missing():
     (mean,) = summary(runs).query("dataset == @ALL_DATASETS").itertuples()
     assert (mean.method, mean.n_seeds) == ("pruned", 2)
     assert mean.auc == pytest.approx(runs.query("method == 'pruned'").groupby("dataset")["auc"].mean().mean())
+
+
+def test_there_is_no_mean_difference_where_a_dataset_lost_its_ensemble():
+    runs = pd.concat([results("ab", splits=TEST), results("c", methods=["xgboost"], splits=TEST)])
+    assert set(mean_differences(runs)["dataset"]) == {"a", "b"}
+    (sentence,) = headline(Comparison(runs))
+    assert "there is no mean" in sentence
 
 
 def test_a_run_is_compared_with_the_baselines_of_its_own_cell():

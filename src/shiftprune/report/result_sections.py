@@ -52,6 +52,8 @@ def headline(comparison: Comparison) -> Iterator[Block]:
         comparison.main(rows, comparison.split) for rows in (comparison.summary, comparison.differences)
     )
     aucs = aucs[(aucs["dataset"] == dataset) & aucs["label"].isin(comparison.labels)]
+    if aucs.empty and several and comparison.labels:
+        yield f"Some datasets have no ensemble scored on {comparison.split}, so there is no mean over them."
     for row in aucs.drop_duplicates("method").to_dict("records"):
         against: dict[str, list[str]] = {}
         for gap in gaps[(gaps["dataset"] == dataset) & (gaps["label"] == row["label"])].to_dict("records"):
@@ -113,7 +115,7 @@ def difference_section(comparison: Comparison) -> Iterator[Block]:
     if judged.empty:
         return
     yield (
-        "Both methods are scored on the same resampled rows, so these intervals are narrower than "
+        "Both methods are scored on the same resampled rows, so these intervals are usually narrower than "
         "those of the AUCs. A triangle marks a difference whose intervals exclude zero; "
         "none is adjusted for multiple comparisons."
     )

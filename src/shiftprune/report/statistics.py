@@ -35,7 +35,7 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
     """A row for each dataset, variant and split, with means over seeds; and rows for `ALL_DATASETS`."""
     rows = labelled(results)
     rows["resampled"] = [evaluation.bootstrap_aucs for evaluation in rows["evaluation"]]
-    return _average(rows, [*VARIANT, "split"], "auc", _AVERAGED)
+    return _average(rows, [*VARIANT, "split"], "auc", results["dataset"].nunique(), _AVERAGED)
 
 
 def differences(results: pd.DataFrame) -> pd.DataFrame:
@@ -45,7 +45,9 @@ def differences(results: pd.DataFrame) -> pd.DataFrame:
 
 def mean_differences(results: pd.DataFrame) -> pd.DataFrame:
     """`differences`, averaged as in `summary`."""
-    return _average(_paired(results), [*VARIANT, "baseline", "split"], "difference")
+    return _average(
+        _paired(results), [*VARIANT, "baseline", "split"], "difference", results["dataset"].nunique()
+    )
 
 
 def in_setting(rows: pd.DataFrame, asked_size: str | None = None, pool: str | None = None) -> pd.DataFrame:
@@ -82,10 +84,12 @@ def _paired(results: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(pairs, columns=[*_IDENTITY, *_DIFFERENCE, "resampled"])
 
 
-def _average(rows: pd.DataFrame, keys: list[str], value: str, others: Sequence[str] = ()) -> pd.DataFrame:
+def _average(
+    rows: pd.DataFrame, keys: list[str], value: str, n_datasets: int, others: Sequence[str] = ()
+) -> pd.DataFrame:
     ends = [f"{value}_{end}" for end in ("low", "high", "seeds_low", "seeds_high")]
     averages = []
-    for dataset, key, runs in _groups(rows, keys):
+    for dataset, key, runs in _groups(rows, keys, n_datasets):
         # Datasets weigh the same, even where one of them lacks a seed.
         datasets = [run["dataset"] for run in runs]
         weights = np.array([1 / datasets.count(name) for name in datasets]) / len(set(datasets))
@@ -97,11 +101,12 @@ def _average(rows: pd.DataFrame, keys: list[str], value: str, others: Sequence[s
     return pd.DataFrame(averages, columns=["dataset", *keys, "n_seeds", value, *ends, *others])
 
 
-def _groups(rows: pd.DataFrame, keys: list[str]) -> Iterator[tuple[str, tuple[Any, ...], list[Any]]]:
+def _groups(
+    rows: pd.DataFrame, keys: list[str], n_datasets: int
+) -> Iterator[tuple[str, tuple[Any, ...], list[Any]]]:
     groups: dict[tuple[Any, ...], dict[str, list[Any]]] = {}
     for run in rows.to_dict("records"):
         groups.setdefault(tuple(run[key] for key in keys), {}).setdefault(run["dataset"], []).append(run)
-    n_datasets = rows["dataset"].nunique()
     for key, by_dataset in groups.items():
         for dataset, runs in by_dataset.items():
             yield dataset, key, runs
