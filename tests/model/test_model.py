@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 
@@ -118,3 +119,40 @@ def test_saving_replaces_a_model_but_never_other_files(model, saved):
     with pytest.raises(sp.InputError, match="other files"):
         model.save(saved)
     assert (saved / "notes.txt").read_text() == "mine"
+
+
+def test_saving_follows_a_link_and_spares_the_current_folder(model, saved, tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to(saved)
+    model.save(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "model"]
+    monkeypatch.chdir(saved)
+    with pytest.raises(sp.InputError, match="current one"):
+        model.save(".")
+
+
+def test_a_pickle_predicts_alike_and_does_not_grow_with_use(pool, task):
+    model, frame = build_model(pool, task, range(20)), task.splits["train"].frame
+    before = len(pickle.dumps(model))
+    expected = model.predict_proba(frame)
+    assert len(pickle.dumps(model)) == before
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(frame), expected)
+
+
+def test_the_requirements_cover_what_predicting_imports(model, saved):
+    script = """
+import builtins, sys
+plain_import, asked = builtins.__import__, set()
+def noting_import(name, globals=None, *rest, **options):
+    if (globals or {}).get("__name__", "").startswith("shiftprune"):
+        asked.add(name.partition(".")[0])
+    return plain_import(name, globals, *rest, **options)
+builtins.__import__ = noting_import
+import pandas as pd, shiftprune as sp
+model = sp.load_model(sys.argv[1])
+model.predict(pd.DataFrame({column.name: ["1"] for column in model.encoder.columns}))
+print(*asked - sys.stdlib_module_names - {"shiftprune"})
+"""
+    imported = set(subprocess.check_output([sys.executable, "-c", script, saved], text=True).split())
+    # Pandas itself requires dateutil.
+    assert {"numba"} <= imported - {"dateutil"} <= set(model.requirements())

@@ -132,3 +132,38 @@ def test_an_unwritable_cache_costs_a_warning(task, tmp_path, monkeypatch):
     monkeypatch.setenv("SHIFTPRUNE_CACHE", str(tmp_path / "file"))
     with pytest.warns(sp.ShiftPruneWarning, match="not cached"):
         assert len(sp.grow_pool(task, 5)) == 5
+
+
+def test_member_params_may_hold_any_objects(task):
+    one, two = (
+        sp.grow_pool(task, 2, member="DecisionTreeClassifier", member_params={"max_depth": depth})
+        for depth in np.array([1, 2])
+    )
+    assert one.digest != two.digest
+    assert one.node_counts.tolist() == [3, 3]
+
+
+class OwnClassifier(LinearSVC):
+    pass
+
+
+def test_a_pool_of_the_users_own_class_is_read_from_the_cache(task, cache, caplog):
+    for _ in range(2):
+        sp.grow_pool(task, 2, member=OwnClassifier())
+    assert len(list_cache()) == 1
+    assert "again" not in caplog.text
+
+
+def test_standardising_is_held_to_the_memory_budget(task, monkeypatch):
+    n_cells = len(task.splits["train"]) * task.encoder.n_features
+    monkeypatch.setenv("SHIFTPRUNE_MEMORY", f"{10 * n_cells}B")
+    with pytest.raises(sp.InputError, match="Standardising"):
+        sp.grow_pool(task, 2, member="LogisticRegression", cache=False)
+
+
+def test_members_and_positions_out_of_range_are_refused(pool, task):
+    with pytest.raises(sp.InputError, match="from 0 to 199"):
+        pool.in_bag(200)
+    train = task.splits["train"]
+    with pytest.raises(sp.InputError, match="Positions"):
+        pool.predict_out_of_bag(train.frame[:1], [len(train)])

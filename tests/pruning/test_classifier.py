@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV
@@ -32,3 +34,32 @@ def test_raw_frames_in_a_pipeline_under_grid_search():
 def test_three_classes_are_listed():
     with pytest.raises(ValueError, match=r"binary.*\['a', 'b', 'c'\]"):
         sp.ShiftPruneClassifier().fit(np.zeros((6, 1)), list("abcabc"))
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("boolean", "b"), ("Int64", "i"), (bool, "b"), ("int8", "i")])
+def test_labels_keep_their_type_through_pickling_and_saving(dtype, kind, tmp_path):
+    rows = patients(300)
+    labels = (rows.pop("readmitted") == "Yes").astype(dtype)
+    classifier = pickle.loads(pickle.dumps(sp.ShiftPruneClassifier(**QUICK).fit(rows, labels)))
+    classifier.model_.save(tmp_path)
+    predicted, loaded = classifier.predict(rows), sp.load_model(tmp_path).predict(rows)
+    assert predicted.dtype.kind == loaded.dtype.kind == kind
+    np.testing.assert_array_equal(predicted, loaded)
+    with pytest.raises(sp.InputError, match="no label for 1 rows"):
+        classifier.fit(rows, labels.where(rows.index > 0))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n_trees": 10**7, "size": 10**8}, "above the pool's"),
+        ({"n_trees": 10**7, "n_generations": 0}, "at least 1"),
+        ({"pool_params": {"seed": 1}}, "random_state"),
+        ({"validation_fraction": "0.1"}, "between 0 and 1"),
+    ],
+)
+def test_bad_options_are_refused_before_growing(options, message):
+    rows = patients(300)
+    labels = rows.pop("readmitted")
+    with pytest.raises(sp.InputError, match=message):
+        sp.ShiftPruneClassifier(**options).fit(rows, labels)

@@ -126,3 +126,44 @@ def test_a_matrix_gives_member_indices():
 def test_what_cannot_be_pruned_is_refused_with_the_reason(fitted, message):
     with pytest.raises(sp.InputError, match=message):
         prune(fitted)
+
+
+def linear(rows):
+    return LogisticRegression(max_iter=999).fit(rows[TRAIN], LABELS[TRAIN])
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_listed_classifiers_may_each_have_their_own_columns(as_array, tmp_path):
+    subsets = [["age", "visits"], ["pulse", "age"], ["visits", "age"]]
+    members = [linear(NUMERIC[names]) for names in subsets]
+    rows = NUMERIC[["age", "visits", "pulse"]].to_numpy() if as_array else NUMERIC
+    prune(members, rows).save(tmp_path / "model")
+    own = [each.predict_proba(NUMERIC[names])[:, 1] for each, names in zip(members, subsets, strict=True)]
+    assert_same_ranking(sp.load_model(tmp_path / "model"), rows, np.mean(own, axis=0))
+
+
+def test_a_member_that_refuses_rows_is_named():
+    filled = NUMERIC.fillna(6)
+    with pytest.raises(sp.InputError, match=r"Member 0 \(LogisticRegression\).*NaN"):
+        prune([linear(filled)], filled, size=1).predict(NUMERIC)
+
+
+@pytest.mark.parametrize("labels", [LABELS.replace("Yes", "No"), LABELS == "Yes"])
+def test_validation_rows_need_both_of_the_ensembles_classes(labels):
+    forest = ensemble.RandomForestClassifier(3, max_depth=2).fit(NUMERIC[TRAIN], LABELS[TRAIN])
+    with pytest.raises(sp.InputError, match="both of the ensemble's classes"):
+        prune(forest, labels=labels, X_train=NUMERIC[TRAIN], y_train=LABELS[TRAIN])
+
+
+def test_bagging_that_was_grown_in_steps_is_pruned_without_its_bags():
+    bagging = ensemble.BaggingClassifier(n_estimators=2, warm_start=True, random_state=0)
+    for n_estimators in (2, 5):
+        bagging.set_params(n_estimators=n_estimators).fit(NUMERIC[TRAIN], LABELS[TRAIN])
+    model = prune(bagging, X_train=NUMERIC[TRAIN], y_train=LABELS[TRAIN])
+    assert model.members.tolist() == prune(bagging).members.tolist()
+
+
+def test_categories_that_cannot_be_saved_are_named(tmp_path):
+    model = prune([AgeRule()], RAW.assign(band=pd.cut(RAW.age, 3)), size=1)
+    with pytest.raises(sp.InputError, match="Interval"):
+        model.save(tmp_path / "model")

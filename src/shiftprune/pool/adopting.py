@@ -10,7 +10,6 @@ from sklearn import ensemble as ensembles
 from sklearn.tree import DecisionTreeClassifier
 
 from shiftprune.data import Task
-from shiftprune.data.labels import as_label
 from shiftprune.pool.bags import ListedBags
 from shiftprune.pool.estimators import EstimatorMembers
 from shiftprune.pool.inputs import OriginalInputs
@@ -58,7 +57,14 @@ def fitted_parts(ensemble: Any) -> list[Any]:
     return parts
 
 
-def is_forest(ensemble: Any) -> bool:
+def fitted_names(parts: list[Any]) -> list[str] | None:
+    """Every column that the parts name, which may differ between them; None if the first names none."""
+    if not hasattr(parts[0], "feature_names_in_"):
+        return None
+    return list(dict.fromkeys(name for part in parts for name in getattr(part, "feature_names_in_", ())))
+
+
+def _is_forest(ensemble: Any) -> bool:
     """Whether the members are plain trees, which are converted and then need no scikit-learn."""
     return isinstance(ensemble, _BAGGED) and all(
         isinstance(each, DecisionTreeClassifier) for each in ensemble
@@ -73,7 +79,7 @@ def adopt_pool(
     n_features = task.encoder.n_features
     if isinstance(ensemble, _BAGGED):
         columns = getattr(ensemble, "estimators_features_", [np.arange(n_features)] * len(ensemble))
-        if is_forest(ensemble):
+        if _is_forest(ensemble):
             trees = [convert_tree(*pair) for pair in zip(ensemble, columns, strict=True)]
             members = TreeMembers(task.encoder, Trees.pack(trees, n_features))
         else:
@@ -83,9 +89,8 @@ def adopt_pool(
             )
     else:
         inputs = OriginalInputs.fit(sample, task.encoder, named)
-        members = EstimatorMembers(
-            task.encoder, inputs, list(ensemble), [None] * len(ensemble), as_label(task.classes[1])
-        )
+        own_columns = [_own_columns(each, inputs.names) for each in ensemble]
+        members = EstimatorMembers(task.encoder, inputs, list(ensemble), own_columns, task.classes[1])
     labels = task.splits["train"].labels
     return Pool(
         members,
@@ -122,6 +127,13 @@ def convert_tree(estimator: DecisionTreeClassifier, columns: np.ndarray) -> np.n
     return nodes
 
 
+def _own_columns(classifier: Any, names: list[Any] | None) -> list[int] | None:
+    own = list(getattr(classifier, "feature_names_in_", ()))
+    if not names or not own or own == names or not set(own) <= set(names):
+        return None
+    return [names.index(name) for name in own]
+
+
 def _bags(ensemble: Any, labels: np.ndarray) -> ListedBags | None:
     n_fitted = getattr(ensemble, "_n_samples", len(labels))
     if n_fitted != len(labels):
@@ -131,9 +143,10 @@ def _bags(ensemble: Any, labels: np.ndarray) -> ListedBags | None:
         )
     samples = ensemble.estimators_samples_
     in_bag = [np.bincount(rows, minlength=len(labels)) > 0 for rows in samples]
-    if all(bag.all() for bag in in_bag):
+    # Bagging that was grown in steps, with `warm_start`, remembers the rows of its last step only.
+    if len(in_bag) != len(ensemble) or all(bag.all() for bag in in_bag):
         return None
-    if is_forest(ensemble) and not _roots_match(ensemble, samples, labels):
+    if _is_forest(ensemble) and not _roots_match(ensemble, samples, labels):
         warnings.warn(
             "The trees' class shares do not match y_train, so it is in another order or was weighted. "
             "Out-of-bag rows are not used.",

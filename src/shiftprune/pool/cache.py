@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -35,7 +35,7 @@ def cache_limit() -> int:
     return parse_bytes(os.environ.get("SHIFTPRUNE_CACHE_LIMIT") or _DEFAULT_LIMIT, "SHIFTPRUNE_CACHE_LIMIT")
 
 
-def cached_pool(digest: str, grow: Callable[[], Pool]) -> Pool:
+def cached_pool(digest: str, grow: Callable[[], Pool], trusted: Sequence[str] = ()) -> Pool:
     """Load the pool, or grow and store it. A cache that cannot be written costs a warning, not the pool."""
     folder, limit = _pools_folder() / digest, cache_limit()
     with ExitStack() as held:
@@ -44,7 +44,7 @@ def cached_pool(digest: str, grow: Callable[[], Pool]) -> Pool:
             held.enter_context(_lock(folder))
         if folder.exists():
             try:
-                pool = load_pool(folder)
+                pool = load_pool(folder, trusted=trusted)
             except InputError as error:
                 _log.warning("Growing the pool again, because its cached copy is unusable. %s", error)
                 shutil.rmtree(folder, ignore_errors=True)

@@ -14,13 +14,12 @@ from shiftprune.data import Encoder
 from shiftprune.pool.inputs import EncodedInputs, OriginalInputs, load_inputs
 from shiftprune.pool.scales import Voting, cast_votes
 from shiftprune.pool.storage import Header
+from shiftprune.pool.vetting import load_estimators
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import Advance
 from shiftprune.runtime.threads import map_blocks
 
 _FILE = "estimators.skops"
-_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost")
-_CONTAINERS = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype")
 
 
 @dataclass(frozen=True)
@@ -91,18 +90,7 @@ class EstimatorMembers:
     def load(
         cls, folder: Path, header: Header, encoder: Encoder, trusted: Sequence[str]
     ) -> "EstimatorMembers":
-        import skops.io
-
-        asked = skops.io.get_untrusted_types(file=folder / _FILE)
-        known = {*trusted, *_CONTAINERS}
-        if strangers := [
-            name for name in asked if name not in known and name.partition(".")[0] not in _LIBRARIES
-        ]:
-            raise InputError(
-                f"The members in {folder} are made of {strangers}, and loading them runs that code. "
-                "If you trust it, pass those names as `trusted`."
-            )
-        estimators = skops.io.load(folder / _FILE, trusted=asked)
+        estimators = load_estimators(folder / _FILE, trusted)
         if len(estimators) != len(header["columns"]):
             raise ValueError("its members do not match their columns")
         inputs = load_inputs(header["inputs"])
@@ -126,7 +114,14 @@ class EstimatorMembers:
             raise InputError(f"These members cannot be stored without pickle: {error}") from error
 
     def _scores(self, member: int, rows: Any) -> np.ndarray:
-        return cast_votes(self._probabilities(member, rows), self.voting, self.prior)
+        name = f"Member {member} ({type(self.estimators[member]).__name__})"
+        try:
+            probabilities = self._probabilities(member, rows)
+        except ValueError as error:
+            raise InputError(f"{name} cannot predict these rows: {error}") from error
+        if not ((probabilities >= 0) & (probabilities <= 1)).all():
+            raise InputError(f"{name} gave a probability outside 0 to 1.")
+        return cast_votes(probabilities, self.voting, self.prior)
 
     def _probabilities(self, member: int, rows: Any) -> np.ndarray:
         estimator, columns = self.estimators[member], self.columns[member]
@@ -134,12 +129,8 @@ class EstimatorMembers:
         # A member whose rows were all of one class knows no other.
         if len(classes) == 1 or not len(rows):
             return np.full(len(rows), float(classes[0] == self.positive))
-        rows = rows if columns is None else rows[:, columns]
+        if columns is not None:
+            rows = rows.iloc[:, columns] if isinstance(rows, pd.DataFrame) else rows[:, columns]
         if not hasattr(estimator, "predict_proba"):
             return (np.ravel(estimator.predict(rows)) == self.positive).astype(float)
-        probabilities = np.asarray(estimator.predict_proba(rows), float)[:, classes.index(self.positive)]
-        if not ((probabilities >= 0) & (probabilities <= 1)).all():
-            raise InputError(
-                f"Member {member} ({type(estimator).__name__}) gave a probability outside 0 to 1."
-            )
-        return probabilities
+        return np.asarray(estimator.predict_proba(rows), float)[:, classes.index(self.positive)]

@@ -18,10 +18,14 @@ from shiftprune.pool.estimators import EstimatorMembers
 from shiftprune.pool.inputs import EncodedInputs
 from shiftprune.pool.settings import PoolSettings
 from shiftprune.runtime.errors import InputError, unknown
+from shiftprune.runtime.memory import require_memory
 from shiftprune.runtime.progress import progress
 from shiftprune.runtime.threads import map_blocks
 
 Draw = Callable[[int], tuple[np.random.Generator, np.ndarray, np.ndarray]]
+
+# For each cell: two double-precision copies, and the masks of its gaps.
+_BYTES_TO_STANDARDISE = 20
 
 
 def named_classifier(name: str, parameters: dict[str, Any]) -> Any:
@@ -57,6 +61,11 @@ def classifier_digest(prototype: Any) -> str:
 
 def fit_members(prototype: Any, task: Task, settings: PoolSettings, draw: Draw) -> EstimatorMembers:
     train = task.splits["train"]
+    require_memory(
+        _BYTES_TO_STANDARDISE * len(train) * task.encoder.n_features,
+        f"Standardising {len(train):,} training rows",
+        "use fewer rows or columns",
+    )
     inputs = EncodedInputs.fit(task.encoder.transform(train.frame))
     features, name = inputs.of(train.frame, task.encoder), type(prototype).__name__
     if settings.balanced and not has_fit_parameter(prototype, "sample_weight"):

@@ -51,7 +51,9 @@ def grow_pool(
     prototype = None if isinstance(settings.get("member", ""), str) else settings.pop("member")
     checked, seed = PoolSettings.parse({"n_trees": n_trees, **settings}), checked_seed(seed)
     check_pool_fits(task, checked)
-    identity = [_GROWER_VERSION, task.split_digest("train"), list(task.classes), checked.model_dump(), seed]
+    # A classifier's parameters may be any objects, and enter through its own digest.
+    plain: dict[str, Any] = checked.model_dump(exclude={"member_params"}) | {"member_params": {}}
+    identity = [_GROWER_VERSION, task.split_digest("train"), list(task.classes), plain, seed]
     if prototype is not None or checked.member != "tree":
         from shiftprune.pool.fitting import checked_classifier, classifier_digest, named_classifier
 
@@ -63,7 +65,8 @@ def grow_pool(
     def grow() -> Pool:
         return _grow(task, checked, seed, prototype, digest)
 
-    return cached_pool(digest, grow) if cache else grow()
+    own_class = f"{type(prototype).__module__}.{type(prototype).__name__}"
+    return cached_pool(digest, grow, [] if prototype is None else [own_class]) if cache else grow()
 
 
 def check_pool_fits(task: Task, settings: PoolSettings) -> None:

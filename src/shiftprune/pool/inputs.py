@@ -1,5 +1,6 @@
 """Raw rows in the form that a classifier was fitted on."""
 
+import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from shiftprune.data import Column, Encoder
 from shiftprune.data.cells import distinct, text_of
 from shiftprune.data.numerals import number_in
+from shiftprune.runtime.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ class OriginalInputs:
         return restored.to_numpy() if self.names is None else restored.set_axis(self.names, axis=1)
 
     def to_dict(self) -> dict[str, Any]:
+        try:
+            json.dumps([self.names, self.levels])
+        except TypeError as error:
+            raise InputError(
+                f"Column names and categories must be text or numbers to be saved ({error}). "
+                "Convert them with astype(str), and fit the classifiers again."
+            ) from error
         return {"kind": "original", **asdict(self)}
 
 

@@ -59,6 +59,7 @@ class Pool:
 
     def in_bag(self, member: int) -> np.ndarray:
         """The positions in the `train` split of the rows that `member` was fitted on."""
+        _checked_members([member], len(self))
         return np.flatnonzero(self._known_bags().contains(member, np.arange(self._n_train_rows)))
 
     def predict(self, frame: pd.DataFrame, members: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
@@ -86,6 +87,8 @@ class Pool:
         bags, positions = self._known_bags(), np.ascontiguousarray(positions, np.int64)
         if len(positions) != len(frame):
             raise InputError(f"There are {len(frame):,} rows but {len(positions):,} positions.")
+        if len(positions) and not 0 <= positions.min() <= positions.max() < self._n_train_rows:
+            raise InputError(f"Positions in the `train` split must be from 0 to {self._n_train_rows - 1:,}.")
         predictions = self.predict(frame, members)
         chosen = np.arange(len(self)) if members is None else np.asarray(members)
 
@@ -141,12 +144,16 @@ def load_pool(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Po
 
 def subset(pool: Pool, members: Sequence[int] | np.ndarray, encoder: Encoder) -> Members:
     """The members at these indices, detached from the pool."""
+    return pool._members.take(_checked_members(members, len(pool)), encoder)
+
+
+def _checked_members(members: Sequence[int] | np.ndarray, n_members: int) -> np.ndarray:
     chosen = np.asarray(members)
     if chosen.ndim != 1 or chosen.dtype.kind not in "iu" or not len(chosen):
         raise InputError(f"Members must be a non-empty list of indices, not {members!r:.80}.")
-    if chosen.min() < 0 or chosen.max() >= len(pool):
-        raise InputError(f"Member indices must be from 0 to {len(pool) - 1:,} for this pool.")
-    return pool._members.take(chosen, encoder)
+    if chosen.min() < 0 or chosen.max() >= n_members:
+        raise InputError(f"Member indices must be from 0 to {n_members - 1:,} for this pool.")
+    return chosen
 
 
 def check_same_training(pool: Pool, task: Task) -> None:

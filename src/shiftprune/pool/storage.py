@@ -22,7 +22,8 @@ Header = dict[str, Any]
 def writing(folder: Path, kind: Kind) -> Iterator[tuple[Path, Header]]:
     """Yield a scratch folder and a header to fill. They become `folder` only if the block succeeds."""
     _refuse_to_overwrite_others(folder, kind)
-    with atomic_folder(folder) as scratch:
+    # Resolved, so that a link to a folder stays a link.
+    with atomic_folder(folder.resolve()) as scratch:
         header: Header = {"format": f"shiftprune-{kind}", "format_version": FORMAT_VERSION}
         yield scratch, header
         header["files"] = {file.name: _file_digest(file) for file in sorted(scratch.iterdir())}
@@ -75,6 +76,10 @@ def _refuse_to_overwrite_others(folder: Path, kind: Kind) -> None:
         return
     if not folder.is_dir():
         raise InputError(f"{folder} is a file, and a {kind} is saved as a folder. Choose another path.")
+    if folder.samefile("."):
+        raise InputError(
+            f"Saving a {kind} replaces its folder, so it cannot be the current one. Name a new one."
+        )
     names = {path.name for path in folder.iterdir()}
     ours = {f"{kind}.json", "trees.npz", "estimators.skops", "bags.npz"}
     if names and (f"{kind}.json" not in names or names - ours):

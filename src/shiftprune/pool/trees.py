@@ -37,6 +37,10 @@ class Trees:
         # Joining bytes skips NumPy's slow field-by-field copy of records.
         return cls(np.concatenate([tree.view(np.uint8) for tree in trees]).view(NODE), starts, n_features)
 
+    def __reduce__(self) -> tuple:
+        # A pickle leaves out the cached tables, which are larger than the trees and tied to this release.
+        return Trees, (self.nodes, self.starts, self.n_features)
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

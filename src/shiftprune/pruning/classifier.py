@@ -1,5 +1,6 @@
 """Grow, search and calibrate as one scikit-learn estimator."""
 
+from numbers import Real
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,10 +11,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from shiftprune.data import Task
-from shiftprune.pool import grow_pool
+from shiftprune.pool import PoolSettings, grow_pool
 from shiftprune.proxies import DEFAULT_PROXY
 from shiftprune.runtime.errors import InputError
-from shiftprune.study import DEFAULT_GENERATIONS, SearchSettings, check_objectives, create_study
+from shiftprune.study import (
+    DEFAULT_GENERATIONS,
+    SearchSettings,
+    check_generations,
+    check_objectives,
+    create_study,
+    largest_size,
+)
 
 
 class ShiftPruneClassifier(ClassifierMixin, BaseEstimator):
@@ -64,6 +72,11 @@ class ShiftPruneClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        if isinstance(y, pd.Series):
+            if y.hasnans:
+                raise InputError(f"y has no label for {y.isna().sum():,} rows. Leave those rows out.")
+            # Scikit-learn would turn nullable integers and booleans into floats.
+            y = y.to_numpy()
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, y, skip_check_array=True)
             y = column_or_1d(y, warn=True)
@@ -84,7 +97,13 @@ class ShiftPruneClassifier(ClassifierMixin, BaseEstimator):
         task = Task.from_splits(splits, classes=classes.tolist())
         search = dict(self.search_params or {})
         direction = search.pop("direction", None)
-        SearchSettings.parse(search)
+        n_trees = PoolSettings.parse({"n_trees": self.n_trees}).n_trees
+        largest_size(self.size, n_trees, SearchSettings.parse(search))
+        check_generations(self.n_generations, fewest=1)
+        if {"n_trees", "seed"} & set(self.pool_params or {}):
+            raise InputError(
+                "pool_params takes no n_trees or seed. Use the n_trees and random_state options."
+            )
         check_objectives(self.proxy, task, direction)
         pool = grow_pool(task, self.n_trees, seed=seed, **{"cache": False, **(self.pool_params or {})})
         study = create_study(
@@ -120,7 +139,7 @@ class ShiftPruneClassifier(ClassifierMixin, BaseEstimator):
 
     def _split(self, labels: np.ndarray, rng: np.random.RandomState) -> dict[str, np.ndarray]:
         """Hold out a share of each class: at least one row, but never a class's last."""
-        if not 0 < self.validation_fraction < 1:
+        if not (isinstance(self.validation_fraction, Real) and 0 < self.validation_fraction < 1):
             raise InputError(
                 f"validation_fraction must be between 0 and 1, not {self.validation_fraction!r}."
             )

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.data import Task
-from shiftprune.data.cells import locate
+from shiftprune.data.cells import listed, locate
 from shiftprune.model import Model
-from shiftprune.pool.adopting import adopt_pool, fitted_parts
+from shiftprune.pool.adopting import adopt_pool, fitted_names, fitted_parts
 from shiftprune.proxies import Evidence
 from shiftprune.runtime.errors import InputError
-from shiftprune.study import DEFAULT_GENERATIONS, create_study, study_of_predictions
+from shiftprune.study import DEFAULT_GENERATIONS, check_generations, create_study, study_of_predictions
 
 _OUT_OF_BAG_PROXY = "oob/calibrated_brier"
 # Recalibrating overfits on validation rows alone.
@@ -48,6 +48,7 @@ def prune(
     Returns:
         A calibrated `Model`, whose `members` are positions in the ensemble; for a matrix, those positions.
     """
+    check_generations(n_generations, fewest=1)
     if isinstance(ensemble, np.ndarray | pd.DataFrame):
         if (X is None) == (y is None) or weighted or refine or X_train is not None:
             raise InputError(
@@ -60,23 +61,25 @@ def prune(
         study.optimize(n_generations)
         return study.best_ensemble
 
-    first = fitted_parts(ensemble)[0]
+    parts = fitted_parts(ensemble)
+    first, names = parts[0], fitted_names(parts)
     if X is None or y is None:
         raise InputError(
             "prune needs validation rows X and their labels y, which the members were not fitted on."
         )
     if (X_train is None) != (y_train is None) or (refine and X_train is None):
         raise InputError("Pass both X_train and y_train: the rows that the ensemble was fitted on.")
+    _check_labels(y, list(first.classes_))
     # Scikit-learn's own ensembles see every column as a number, including true and false.
     numeric = not isinstance(ensemble, list | tuple)
-    validation = (_as_fitted(X, first, numeric), y)
-    train = validation if X_train is None else (_as_fitted(X_train, first, numeric), y_train)
+    validation = (_as_fitted(X, first, names, numeric), y)
+    train = validation if X_train is None else (_as_fitted(X_train, first, names, numeric), y_train)
     task = Task.from_splits(
         {"train": train, "validation": validation}, classes=first.classes_, parse_text=False
     )
     # A classifier that counts its features but holds no names for them was fitted on an array.
-    has_names = hasattr(first, "feature_names_in_") or hasattr(first, "feature_names_")
-    named = isinstance(X, pd.DataFrame) and (has_names or not hasattr(first, "n_features_in_"))
+    takes_frames = hasattr(first, "feature_names_") or not hasattr(first, "n_features_in_")
+    named = names is not None or (isinstance(X, pd.DataFrame) and takes_frames)
     pool = adopt_pool(ensemble, task, train[0], named=named, fitted_on_train=X_train is not None)
     default = _OUT_OF_BAG_PROXY if pool.knows_bags else _VALIDATION_PROXY
     study = create_study(pool, task, proxy=proxy or default, size=size, seed=seed, **settings)
@@ -84,17 +87,27 @@ def prune(
     return study.best_model(weighted=weighted, refine=refine)
 
 
-def _as_fitted(X: Any, classifier: Any, numeric: bool) -> pd.DataFrame:
-    """The columns that `classifier` was fitted on, in its order."""
+def _check_labels(y: Any, classes: list[Any]) -> None:
+    """Rows of one class could neither rank the members nor calibrate them."""
+    found = pd.Series(np.asarray(y, object).ravel()).unique().tolist()
+    if set(found) != set(classes):
+        raise InputError(
+            f"y must hold both of the ensemble's classes, {listed(classes)}, and no other, but it holds "
+            f"{listed(found) or 'nothing'}. Give validation rows of both, labelled as in training."
+        )
+
+
+def _as_fitted(X: Any, classifier: Any, names: list[str] | None, numeric: bool) -> pd.DataFrame:
+    """The columns `names` in that order or, without names, as many as `classifier` was fitted on."""
     if np.ndim(X) != 2:
         raise InputError(f"Expected a DataFrame or a dense two-dimensional array, not {type(X).__name__}.")
-    frame, names = pd.DataFrame(X).infer_objects(), getattr(classifier, "feature_names_in_", None)
+    frame = pd.DataFrame(X).infer_objects()
     if names is not None and isinstance(X, pd.DataFrame):
-        frame = frame.iloc[:, locate(list(names), frame.columns, "X")]
-    expected = getattr(classifier, "n_features_in_", None) or frame.shape[1]
+        frame = frame.iloc[:, locate(names, frame.columns, "X")]
+    expected = len(names) if names else getattr(classifier, "n_features_in_", None) or frame.shape[1]
     if frame.shape[1] != expected:
         raise InputError(f"The ensemble was fitted on {expected:,} columns, but X has {frame.shape[1]:,}.")
-    frame = frame if names is None else frame.set_axis(list(names), axis=1)
+    frame = frame if names is None else frame.set_axis(names, axis=1)
     try:
         return frame.astype(float) if numeric else frame
     except (TypeError, ValueError) as error:

@@ -1,18 +1,26 @@
 """The search for an ensemble: DEAP's evolution and greedy steps, behind Optuna's interface."""
 
-from shiftprune.study.creation import create_study, load_study, open_storage, study_of_predictions
+from shiftprune.study.creation import (
+    create_study,
+    largest_size,
+    load_study,
+    open_storage,
+    study_of_predictions,
+)
 from shiftprune.study.local_search import greedy_ensemble
 from shiftprune.study.objectives import check_objectives
-from shiftprune.study.settings import DEFAULT_GENERATIONS, SearchSettings
+from shiftprune.study.settings import DEFAULT_GENERATIONS, SearchSettings, check_generations
 from shiftprune.study.study import Study
 
 __all__ = [
     "DEFAULT_GENERATIONS",
     "SearchSettings",
     "Study",
+    "check_generations",
     "check_objectives",
     "create_study",
     "greedy_ensemble",
+    "largest_size",
     "load_study",
     "open_storage",
     "study_of_predictions",

@@ -1,7 +1,6 @@
 """Create a study, or open a stored one and check that it is the same search."""
 
 import warnings
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -24,11 +23,12 @@ from shiftprune.study.local_search import local_search
 from shiftprune.study.objectives import Objectives, check_objectives, smallest_within
 from shiftprune.study.operators import pack
 from shiftprune.study.settings import SearchSettings
-from shiftprune.study.study import CHECKPOINT_KEY, Study
+from shiftprune.study.study import Study
 
 FORMAT_VERSION = 1
 _IDENTITY_KEY = "shiftprune:identity"
 _SIZE_KEY = "shiftprune:size"
+_PROBE_KEY = "shiftprune:probe"
 Storage = str | PathLike[str] | optuna.storages.BaseStorage
 
 
@@ -74,7 +74,7 @@ def create_study(
         raise InputError(f"Expected a Pool and a Task, not {type(pool).__name__} and {type(task).__name__}.")
     check_same_training(pool, task)
     task, search, seed = task.without_tests(), SearchSettings.parse(settings), checked_seed(seed)
-    wanted, largest = check_objectives(proxy, task, direction), _largest_size(size, len(pool), search)
+    wanted, largest = check_objectives(proxy, task, direction), largest_size(size, len(pool), search)
     objectives = Objectives(wanted, Evidence.of(pool, task), pool.node_counts, largest)
     identity = {
         "format_version": FORMAT_VERSION,
@@ -92,18 +92,12 @@ def create_study(
         _check_same_search(record.study_name, _stored_identity(record), identity)
     else:
         record.set_user_attr(_IDENTITY_KEY, identity)
+    if storage is not None and any(map(_is_function, objectives.names)):
+        _check_same_function(record, objectives.fitness([pack(range(largest))])[0])
     if _SIZE_KEY not in stored:
         stored[_SIZE_KEY] = _choose_size(objectives, largest, seed, search) if size == "auto" else largest
         record.set_user_attr(_SIZE_KEY, stored[_SIZE_KEY])
-    evolution = Evolution(objectives, stored[_SIZE_KEY], seed, search)
-    if CHECKPOINT_KEY in stored:
-        try:
-            evolution.restore(stored[CHECKPOINT_KEY])
-        except (ValueError, TypeError, AssertionError, OverflowError, zlib.error) as error:
-            raise InputError(
-                f"The study {record.study_name!r} has a damaged checkpoint ({error})."
-            ) from error
-    return Study(record, evolution, pool, task)
+    return Study(record, Evolution(objectives, stored[_SIZE_KEY], seed, search), pool, task)
 
 
 def load_study(pool: Pool, task: Task, *, study_name: str, storage: Storage, proxy: Any = None) -> Study:
@@ -121,6 +115,8 @@ def load_study(pool: Pool, task: Task, *, study_name: str, storage: Storage, pro
     }
     if proxy is not None:
         options["proxy"] = proxy
+    elif functions := list(filter(_is_function, identity["proxy"])):
+        raise InputError(f"The study {study_name!r} optimises {functions[0]}. Pass `proxy` again to open it.")
     return create_study(pool, task, storage=opened, study_name=study_name, load_if_exists=True, **options)
 
 
@@ -135,7 +131,7 @@ def study_of_predictions(
 ) -> Study:
     """A study in memory over stored predictions, which has an ensemble but no model."""
     search, seed = SearchSettings.parse(settings), checked_seed(seed)
-    largest = _largest_size(size, evidence.n_members, search)
+    largest = largest_size(size, evidence.n_members, search)
     objectives = Objectives(check_objectives(proxy, None, direction), evidence, None, largest)
     chosen = _choose_size(objectives, largest, seed, search) if size == "auto" else largest
     return Study(
@@ -143,7 +139,8 @@ def study_of_predictions(
     )
 
 
-def _largest_size(size: Any, n_members: int, settings: SearchSettings) -> int:
+def largest_size(size: Any, n_members: int, settings: SearchSettings) -> int:
+    """The most members that an ensemble may have, refusing a size that the pool cannot give."""
     if size == "auto":
         return min(settings.max_size, n_members)
     if not isinstance(size, int | np.integer) or size < 1:
@@ -220,6 +217,22 @@ def _stored_identity(record: optuna.Study) -> dict[str, Any]:
     if identity["format_version"] > FORMAT_VERSION:
         raise InputError(f"The study {record.study_name!r} is from a newer format. Upgrade shiftprune.")
     return identity
+
+
+def _is_function(name: str) -> bool:
+    return name.endswith("()")
+
+
+def _check_same_function(record: optuna.Study, fitness: tuple[float, ...]) -> None:
+    """Functions can share a name, as all lambdas do, so they are told apart by one ensemble's fitness."""
+    stored = record.user_attrs.get(_PROBE_KEY)
+    if stored is None:
+        record.set_user_attr(_PROBE_KEY, list(fitness))
+    elif not np.allclose(stored, fitness, rtol=1e-6, atol=0):
+        raise InputError(
+            f"The study {record.study_name!r} was created with another proxy: this function has its name, "
+            "but gives other values. Resume it as it was, or use a new study_name."
+        )
 
 
 def _check_same_search(name: str, stored: dict[str, Any], asked: dict[str, Any]) -> None:

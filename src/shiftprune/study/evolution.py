@@ -88,12 +88,15 @@ class Evolution:
         return base64.b64encode(zlib.compress(json.dumps([self.generation, population]).encode(), 1)).decode()
 
     def restore(self, checkpoint: str) -> None:
-        self.generation, population = json.loads(zlib.decompress(base64.b64decode(checkpoint)))
-        self.population = [Individual(pack(members), len(self.objectives)) for members, _ in population]
-        for individual, (members, fitness) in zip(self.population, population, strict=True):
+        """Move on to the state in `checkpoint`, unless the search is already as far."""
+        generation, stored = json.loads(zlib.decompress(base64.b64decode(checkpoint)))
+        population = [Individual(pack(members), len(self.objectives)) for members, _ in stored]
+        for individual, (members, fitness) in zip(population, stored, strict=True):
             if not all(isinstance(each, int) and 0 <= each < self.objectives.n_members for each in members):
                 raise ValueError("a member is not in the pool")
             individual.fitness.values = fitness
+        if generation > self.generation:
+            self.population, self.generation = population, generation
 
     def _ranked(self, individuals: list[Individual]) -> list[Individual]:
         """NSGA-II's order: by front, then the least crowded first."""

@@ -9,6 +9,8 @@ from filelock import FileLock
 from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
+from shiftprune.runtime.errors import InputError
+
 
 class _Journal(JournalFileBackend):
     """Optuna's file format, without waiting for the disk after every entry, which doubles a search's time.
@@ -34,4 +36,9 @@ class _Journal(JournalFileBackend):
 
 def open_journal(path: Path) -> JournalStorage:
     path.parent.mkdir(parents=True, exist_ok=True)
-    return JournalStorage(_Journal(path))
+    try:
+        return JournalStorage(_Journal(path))
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not a study journal ({error}). Restore it, or choose another path."
+        ) from error

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from shiftprune.data import Task
-from shiftprune.proxies import Evidence, Proxy, Scorer, as_proxy
+from shiftprune.proxies import Evidence, Proxy, Scorer, Sees, as_proxy
 from shiftprune.runtime.errors import InputError
 from shiftprune.study.operators import Ensemble, unpack
 
@@ -16,7 +16,6 @@ COSTS = ("n_trees", "n_nodes")
 Objective = Proxy | str
 Values = tuple[float, ...]
 
-_SEES_IN_ORDER = ("source", "target_features", "target_labels")
 # Worse than any real value, yet finite, so that NSGA-II's crowding distances stay numbers.
 _UNDEFINED = -1e300
 _MEMBERS_REMEMBERED = 10_000_000
@@ -30,6 +29,10 @@ def check_objectives(proxy: Any, task: Task | None, direction: Any = None) -> li
         raise InputError(
             "A study takes one objective or a list of two, with as many directions if any are given."
         )
+    if isinstance(direction, list | tuple) and any(
+        name in COSTS and way not in (None, "minimize") for name, way in zip(wanted, direction, strict=True)
+    ):
+        raise InputError(f"{' and '.join(COSTS)} can only be minimised. Give them the direction 'minimize'.")
     objectives: list[Objective] = [
         name if name in COSTS else as_proxy(name, direction=way)
         for name, way in zip(wanted, directions, strict=True)
@@ -64,7 +67,7 @@ class Objectives:
         self.signs = [1.0 if direction == "maximize" else -1.0 for direction in self.directions]
         self.cost_position = next((at for at, name in enumerate(self.names) if name in COSTS), None)
         self.sees = max(
-            (each.sees for each in objectives if not isinstance(each, str)), key=_SEES_IN_ORDER.index
+            (each.sees for each in objectives if not isinstance(each, str)), key=get_args(Sees).index
         )
 
     def __len__(self) -> int:

@@ -1,9 +1,11 @@
 """How the search runs."""
 
-from typing import Literal
+from numbers import Integral
+from typing import Any, Literal
 
 from pydantic import Field
 
+from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.settings import Settings
 
 DEFAULT_GENERATIONS = 1000
@@ -19,3 +21,8 @@ class SearchSettings(Settings):
     swaps: int = Field(50, ge=0)
     size_tolerance: float = Field(0.001, ge=0)
     max_size: int = Field(200, ge=1)
+
+
+def check_generations(n_generations: Any, fewest: int) -> None:
+    if not isinstance(n_generations, Integral) or int(n_generations) < fewest:
+        raise InputError(f"n_generations must be a whole number of at least {fewest}, not {n_generations!r}.")

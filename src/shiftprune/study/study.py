@@ -2,9 +2,11 @@
 
 import math
 import time
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,10 +20,11 @@ from shiftprune.pool import Pool
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import progress, progress_is_shown, show_progress
 from shiftprune.study.evolution import Evolution
+from shiftprune.study.objectives import Values
 from shiftprune.study.operators import Individual
-from shiftprune.study.settings import DEFAULT_GENERATIONS
+from shiftprune.study.settings import DEFAULT_GENERATIONS, check_generations
 
-CHECKPOINT_KEY = "shiftprune:checkpoint"
+_CHECKPOINT_KEY = "shiftprune:checkpoint"
 _GENERATIONS_PER_CHECKPOINT = 100
 
 
@@ -91,10 +94,12 @@ class Study:
 
         Each callback is called as `callback(study, trial)` after every generation.
         """
-        if n_generations is not None and (
-            not isinstance(n_generations, int | np.integer) or n_generations < 0
-        ):
-            raise InputError(f"n_generations must be a whole number of at least 0, not {n_generations!r}.")
+        if n_generations is not None:
+            check_generations(n_generations, fewest=0)
+        if not isinstance(timeout, Real | None):
+            raise InputError(f"timeout must be a number of seconds, not {timeout!r}.")
+        if callable(callbacks):
+            raise InputError("callbacks must be a list of functions, as in callbacks=[function].")
         self._catch_up()
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         first = self.n_generations
@@ -102,15 +107,15 @@ class Study:
         callbacks, self._stopping = list(callbacks or ()), False
         with show_progress(show_progress_bar or progress_is_shown()):
             # The first generation reports its own steps, which are the slow ones.
-            generation = self.ask() if first < last else None
+            generation = self._breed() if first < last else None
             with progress("Evolving", n_generations) as advance:
                 while generation is not None:
-                    trial = self.tell(generation)
+                    trial = self._finish(generation, None)
                     for callback in callbacks:
                         callback(self, trial)
                     advance(1)
                     done = self.n_generations >= last or self._stopping or time.monotonic() >= deadline
-                    generation = None if done else self.ask()
+                    generation = None if done else self._breed()
         if self.n_generations > first:
             self._save_checkpoint()
 
@@ -120,27 +125,21 @@ class Study:
 
     def ask(self) -> Generation:
         """Breed the next generation. Asking again before `tell` gives the same one."""
-        started = datetime.now()
-        return Generation(self.n_generations, self._evolution.propose(), started)
+        self._catch_up()
+        return self._breed()
 
     def tell(self, generation: Generation, values: Any = None) -> FrozenTrial:
         """Finish a generation, with your own `values` or, by default, the study's proxy.
 
         `values` is shaped (ensembles,), or (ensembles, 2) for two objectives. NaN never wins.
         """
+        self._catch_up()
         if generation.number != self.n_generations:
             raise InputError(f"Generation {generation.number} is already told. Call ask() for the next one.")
-        individuals = generation._individuals
-        told = (
-            None
-            if values is None
-            else self._objectives.to_fitness(self._checked_values(values, len(individuals)))
-        )
-        self._evolution.accept(individuals, told)
-        # Told values cannot be computed again, so they are saved at once.
-        if values is not None or generation.number % _GENERATIONS_PER_CHECKPOINT == 0:
-            self._save_checkpoint()
-        return self._record(generation._started)
+        if values is None:
+            return self._finish(generation, None)
+        checked = self._checked_values(values, len(generation._individuals))
+        return self._finish(generation, self._objectives.to_fitness(checked))
 
     @property
     def best_trial(self) -> FrozenTrial:
@@ -189,6 +188,17 @@ class Study:
             members=[each.members for each in front]
         )
 
+    def _breed(self) -> Generation:
+        started = datetime.now()
+        return Generation(self.n_generations, self._evolution.propose(), started)
+
+    def _finish(self, generation: Generation, told: list[Values] | None) -> FrozenTrial:
+        self._evolution.accept(generation._individuals, told)
+        # Told values cannot be computed again, so they are saved at once.
+        if told is not None or generation.number % _GENERATIONS_PER_CHECKPOINT == 0:
+            self._save_checkpoint()
+        return self._record(generation._started)
+
     def _best(self) -> Individual:
         best = self._evolution.best()
         if best is not None:
@@ -198,7 +208,10 @@ class Study:
         raise InputError(f"{' with '.join(self._objectives.names)} is never defined here. Use another proxy.")
 
     def _checked_values(self, values: Any, count: int) -> np.ndarray:
-        array = np.asarray(values, float)
+        try:
+            array = np.asarray(values, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The values must be numbers: {error}") from None
         expected = (count, len(self._objectives))
         if array.shape != expected and (array.shape, 1) != ((count,), expected[1]):
             raise InputError(
@@ -227,12 +240,24 @@ class Study:
         return [first_with.get(tuple(each.members)) or self._trial(each) for each in individuals]
 
     def _save_checkpoint(self) -> None:
-        self.optuna_study.set_user_attr(CHECKPOINT_KEY, self._evolution.checkpoint())
+        self.optuna_study.set_user_attr(_CHECKPOINT_KEY, self._evolution.checkpoint())
+
+    def _restore_checkpoint(self) -> None:
+        checkpoint = self.optuna_study.user_attrs.get(_CHECKPOINT_KEY)
+        try:
+            if checkpoint is not None:
+                self._evolution.restore(checkpoint)
+        except (ValueError, TypeError, AssertionError, OverflowError, zlib.error) as error:
+            raise InputError(f"The study {self.study_name!r} has a damaged checkpoint ({error}).") from error
 
     def _catch_up(self) -> None:
-        """Bring the search and its record level after an interruption at any point."""
+        """Bring the search and its record level after an interruption, or work by another `Study`."""
         n_trials = len(self.optuna_study.get_trials(deepcopy=False))
+        if self.n_generations < max(n_trials, 1):
+            self._restore_checkpoint()
         while self.n_generations < n_trials:
             self._evolution.accept(self._evolution.propose())
         if self.n_generations > n_trials:
+            # The interrupted generation may have had told values, which a replay could not recover.
+            self._save_checkpoint()
             self._record(datetime.now())
