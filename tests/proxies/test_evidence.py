@@ -10,6 +10,7 @@ import shiftprune as sp
 from shiftprune.proxies import Evidence, as_proxy
 from shiftprune.proxies.slices import SLICES
 from shiftprune.proxies.slices.decorr import decorr_environments
+from shiftprune.proxies.slices.partitions import _leading_axes
 from shiftprune.proxies.views import VIEWS, sample_rows
 from shiftprune.proxies.views.importance import importance_weights
 
@@ -158,3 +159,10 @@ def test_bad_stored_predictions_are_refused(probabilities, labels, message):
 def test_stored_predictions_refuse_what_needs_features(name):
     with pytest.raises(sp.InputError, match="stored predictions"):
         as_proxy(name).bind(Evidence.from_predictions([[0.1], [0.2]], [0, 1]), 1)
+
+
+def test_the_leading_axes_of_a_wide_table_are_those_of_the_exact_method():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(40, 5)) @ rng.normal(size=(5, 1200)) + 0.01 * rng.normal(size=(40, 1200))
+    exact = np.linalg.svd(points, full_matrices=False)[2][:5]
+    np.testing.assert_allclose(np.abs(exact @ _leading_axes(points)), np.eye(5), atol=1e-6)

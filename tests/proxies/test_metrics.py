@@ -18,7 +18,7 @@ ENSEMBLES = ([0], [0, 1], [2, 3], [0, 2, 7], [4, 5], range(4, 17), range(N_MEMBE
 class Awkward(Evidence):
     """Ties, exact 0 and 1, constant members, one-class groups, a tiny group and rows in no group."""
 
-    n_members, digest = N_MEMBERS, "awkward"
+    n_members = N_MEMBERS
 
     def __init__(self, scale, weighted):
         rng = np.random.default_rng(0)

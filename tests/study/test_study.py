@@ -5,7 +5,7 @@ import numpy as np
 import optuna
 import optuna_dashboard
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import get_scorer, log_loss, roc_auc_score
 
 import shiftprune as sp
 from tests.made_up import patients
@@ -181,3 +181,85 @@ def test_bad_options_are_named(pool, task, options, message):
 def test_a_pool_from_other_rows_is_refused(pool):
     with pytest.raises(sp.InputError, match="not grown on"):
         sp.create_study(pool, sp.Task.from_frame(patients(seed=1), target="readmitted"))
+
+
+def test_two_studies_on_one_storage_take_turns_even_with_told_values(pool, task, tmp_path):
+    def tell_sums(study):
+        generation = study.ask()
+        study.tell(generation, [each.sum() for each in generation.ensembles])
+
+    stored = {"storage": tmp_path / "study.journal", "study_name": "s"}
+    first, alone = sp.create_study(pool, task, **PAPER, **stored), sp.create_study(pool, task, **PAPER)
+    second = sp.load_study(pool, task, **stored)
+    stale = second.ask()
+    for study in (first, second, first, first, second):
+        tell_sums(study)
+        tell_sums(alone)
+        if study is first:
+            with pytest.raises(sp.InputError, match="already told"):
+                second.tell(stale)
+    assert history(first) == history(alone)
+
+
+@pytest.mark.parametrize("step", ["set_user_attr", "add_trial"])
+def test_an_interruption_while_recording_loses_no_told_generation(pool, task, monkeypatch, step):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    stored = {"storage": optuna.storages.InMemoryStorage(), "study_name": "s"}
+    study = finished(pool, task, 1, **stored)
+    with monkeypatch.context() as patch:
+        patch.setattr(study.optuna_study, step, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            study.tell(study.ask(), -np.arange(20))
+    study.tell(study.ask())
+    assert len(study.trials) == study.n_generations == 3
+    assert sp.load_study(pool, task, **stored).best_value == -19
+
+
+def test_a_stored_study_asks_for_its_function_and_refuses_a_namesake(pool, task):
+    stored = {"storage": optuna.storages.InMemoryStorage(), "study_name": "s"}
+    study = finished(pool, task, 2, proxy=lambda y, p: p.std(), **stored)
+    with pytest.raises(sp.InputError, match="Pass `proxy` again"):
+        sp.load_study(pool, task, **stored)
+    with pytest.raises(sp.InputError, match="other values"):
+        sp.load_study(pool, task, proxy=lambda y, p: p.mean(), **stored)
+    assert sp.load_study(pool, task, proxy=lambda y, p: p.std(), **stored).best_value == study.best_value
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"proxy": "bse+cbcel"},
+        {"proxy": "brier", "direction": "maximize"},
+        {"size": "auto", "max_size": 12},
+        {"proxy": ["n_trees", "auc"], "size": "auto", "max_size": 12},
+    ],
+)
+def test_every_kind_of_search_opens_with_its_own_settings(pool, task, options):
+    stored = {"storage": optuna.storages.InMemoryStorage(), "study_name": "s"}
+    finished(pool, task, 2, **options, **stored)
+    resumed = sp.load_study(pool, task, **stored)
+    resumed.optimize(1)
+    assert history(resumed) == history(finished(pool, task, 3, **options))
+
+
+def test_a_direction_that_is_likely_wrong_is_not_passed_over(pool, task):
+    with pytest.warns(sp.ShiftPruneWarning, match="named like a loss"):
+        sp.create_study(pool, task, proxy=log_loss)
+    with pytest.raises(sp.InputError, match="only be minimised"):
+        sp.create_study(pool, task, proxy=["auc", "n_trees"], direction=["maximize", "maximize"])
+
+
+def test_misuse_is_named(pool, task, tmp_path):
+    study = sp.create_study(pool, task, **PAPER)
+    (tmp_path / "notes.journal").write_text("some\nnotes\n")
+    for message, call in {
+        "seconds": lambda: study.optimize(1, timeout="1"),
+        "list of functions": lambda: study.optimize(1, callbacks=print),
+        "must be numbers": lambda: study.tell(study.ask(), ["good"] * 20),
+        "scorer's metric": lambda: sp.create_study(pool, task, proxy=get_scorer("roc_auc")),
+        "not a study journal": lambda: sp.create_study(pool, task, storage=tmp_path / "notes.journal"),
+    }.items():
+        with pytest.raises(sp.InputError, match=message):
+            call()

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from shiftprune.pool import check_same_training
 from shiftprune.proxies.geometry import Geometry
 from shiftprune.proxies.slices import Material, Slice
-from shiftprune.proxies.stored import digest_views, stored_view
+from shiftprune.proxies.stored import stored_view
 from shiftprune.proxies.views import VIEWS, Rows, View, ViewRecipe, sample_rows, spread_positions
 from shiftprune.proxies.views.importance import FITTED_ROWS, importance_weights
 from shiftprune.proxies.views.rows import count_rows
@@ -63,10 +63,6 @@ class Evidence(ABC):
         if ood_probabilities is not None or ood_labels is not None:
             views["ood_validation"] = stored_view(ood_probabilities, ood_labels, like=views["validation"])
         return _StoredEvidence(views)
-
-    @property
-    @abstractmethod
-    def digest(self) -> str: ...
 
     @abstractmethod
     def lack(self, part: ViewRecipe | Slice) -> str | None:
@@ -113,10 +109,6 @@ class _PoolEvidence(Evidence):
             weakref.finalize(pool, _caches.pop, id(pool))
         self._cache = _caches[id(pool)]
         self._geometry = functools.cache(lambda: Geometry(task))
-
-    @property
-    def digest(self) -> str:
-        return f"{self._pool.digest}-{self._task.digest}"
 
     def lack(self, part: ViewRecipe | Slice) -> str | None:
         if isinstance(part, ViewRecipe) and part.source == "oob" and not self._pool.knows_bags:
@@ -201,10 +193,6 @@ class _PoolEvidence(Evidence):
 class _StoredEvidence(Evidence):
     def __init__(self, views: dict[str, View]) -> None:
         self._views, self.n_members = views, len(views["validation"].predictions)
-
-    @functools.cached_property
-    def digest(self) -> str:
-        return digest_views(self._views.values())
 
     def lack(self, part: ViewRecipe | Slice) -> str | None:
         if part.name in self._views if isinstance(part, ViewRecipe) else part.needs == "labels":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, get_args
@@ -14,7 +15,7 @@ from shiftprune.proxies.names import PREFIXES, parse_name, write_sum
 from shiftprune.proxies.scorer import Scorer
 from shiftprune.proxies.term import Term
 from shiftprune.proxies.views import VIEWS, Sees
-from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 
 if TYPE_CHECKING:
     from shiftprune.data import Task
@@ -89,8 +90,15 @@ def as_proxy(
             raise InputError(
                 f"A proxy is a name or a function of labels and probabilities, not {proxy!r:.80}."
             )
+        if hasattr(proxy, "_score_func"):
+            raise InputError(
+                "A proxy is given no estimator. Pass the scorer's metric, such as roc_auc_score."
+            )
         # The brackets keep a function called `auc` from passing for the built-in metric.
         name = f"{getattr(proxy, '__name__', type(proxy).__name__)}()"
+        if direction is None and name.endswith(("loss()", "error()")):
+            notice = f"{name} will be maximised, though it is named like a loss. Pass `direction`."
+            warnings.warn(notice, ShiftPruneWarning, stacklevel=2)
         proxy = Proxy((Term(VIEWS["validation"], metric_from_function(name, proxy, "maximize")),))
     if direction is None:
         return proxy

@@ -1,7 +1,5 @@
 """Views of predictions that the user made elsewhere."""
 
-import hashlib
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -40,15 +38,6 @@ def stored_view(probabilities: Any, labels: Any, like: View | None = None) -> Vi
         block = slice(start, start + _MEMBERS_PER_BLOCK)
         predictions[block] = np.rint(matrix[:, block].T.astype(np.float64) * CERTAIN)
     return View(predictions, classes.astype(np.uint8), like.positive_share if like else float(classes.mean()))
-
-
-def digest_views(views: Iterable[View]) -> str:
-    digest = hashlib.sha256()
-    for view in views:
-        digest.update(str(view.predictions.shape).encode())
-        digest.update(view.predictions.data)
-        digest.update(view.labels.data)
-    return digest.hexdigest()
 
 
 def _numbers(values: Any, what: str) -> np.ndarray:

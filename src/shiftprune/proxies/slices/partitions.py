@@ -11,6 +11,8 @@ from shiftprune.proxies.slices.decorr import decorr_environments
 from shiftprune.proxies.slices.slice import SLICES, Material, Slice
 
 _DBSCAN_DIMENSIONS = 5
+# The exact method takes memory in the square of the features, and time in the cube.
+_MOST_FEATURES_FOR_EXACT_AXES = 1000
 _DBSCAN_CORE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.9)
 _DBSCAN_MOST_CLUSTERS = 8
 _MOST_NUMERIC_DOMAINS, _DOMAIN_BINS = 25, 5
@@ -47,7 +49,7 @@ def _fit_dbscan(reference: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     from sklearn.neighbors import KDTree
 
     reference = reference.astype(np.float64)
-    axes = np.linalg.eigh(reference.T @ reference)[1][:, -_DBSCAN_DIMENSIONS:]
+    axes = _leading_axes(reference)
     reference = reference @ axes
     n_neighbours = min(FEWEST_ROWS, len(reference))
     reaches = KDTree(reference).query(reference, n_neighbours)[0][:, -1]
@@ -61,6 +63,14 @@ def _fit_dbscan(reference: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     candidates = [DBSCAN(radius, min_samples=n_neighbours).fit_predict(reference) for radius in radii]
     best = max(candidates, key=lambda clusters: entropy(np.bincount(nearest_cluster(clusters, reference))))
     return lambda points: nearest_cluster(best, points @ axes.astype(np.float32))
+
+
+def _leading_axes(points: np.ndarray) -> np.ndarray:
+    from sklearn.utils.extmath import randomized_svd
+
+    if points.shape[1] > _MOST_FEATURES_FOR_EXACT_AXES:
+        return randomized_svd(points, _DBSCAN_DIMENSIONS, random_state=0)[2].T
+    return np.linalg.eigh(points.T @ points)[1][:, -_DBSCAN_DIMENSIONS:]
 
 
 def decorr(n_environments: int) -> Slice:
