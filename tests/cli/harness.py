@@ -86,7 +86,7 @@ def cli(folder, capsys):
     def call(*arguments, status=0):
         capsys.readouterr()
         ended = Ended(exit_status(*arguments), *capsys.readouterr())
-        assert ended.status == status, ended.err
+        assert ended.status == status, f"exit status {ended.status}\n{ended.err}"
         return ended
 
     return call

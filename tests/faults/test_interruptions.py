@@ -69,13 +69,14 @@ def test_four_runs_at_once_on_a_new_store_and_cache(folder):
     assert [run.info.status for run in runs()] == ["FINISHED"] * 6
 
 
-def test_workers_do_not_outlive_a_killed_coordinator(folder):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_workers_do_not_outlive_their_coordinator(folder, ending):
     command = Command("run", "small.yaml", "--seed", 0, "--seed", 1, "--generations", 10**7, "--workers", 2)
     try:
         wait_until(lambda: len(list(folder.glob("cache/experiments/*/*.journal"))) == 2)
         workers = psutil.Process(command.process.pid).children()
     finally:
-        command.process.kill()
+        psutil.Process(command.process.pid).send_signal(ending)
     assert len(workers) >= 2
     wait_until(lambda: not any(map(_is_alive, workers)), 30)
 

@@ -158,7 +158,11 @@ def _execute(command: Literal["run", "screen"], given: dict[str, Any], settings:
         print(f"\n{len(cells)} cells, {(cells['state'] == 'done').sum()} done.")
         return
     store = store or Store()
-    parent, findings = run_experiment(plan, store, options)
+    try:
+        parent, findings = run_experiment(plan, store, options)
+    except KeyboardInterrupt:
+        print("\nInterrupted. The same command goes on from here.", file=sys.stderr)
+        raise Exit(130) from None
     _print_findings(findings)
     if options.out:
         print(f"Report:   {options.out / 'report.html'}")
