@@ -52,7 +52,7 @@ def measure(n_rows: int, n_trees: int) -> None:
         )["auc"]
         peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
         print(
-            f"{n_rows:>9,} rows {n_trees:>7,} trees {seconds:6.0f} s {peak:5.1f} GB  OOD AUC {auc.item():.4f}",
+            f"{n_rows:>9,} rows {n_trees:>7,} trees {seconds:6.0f} s {peak:5.1f} GB  AUC {auc.item():.4f}",
             flush=True,
         )
 

@@ -35,7 +35,6 @@ def real_data(monkeypatch):
 @pytest.fixture(scope="session")
 def task():
     import shiftprune as sp
-
     from tests.made_up import patients
 
     return sp.Task.from_frame(patients(), target="readmitted", domain="hospital", ood=["east"])

@@ -25,7 +25,8 @@ def run(task: sp.Task, machine: Machine, repeats: int) -> None:
     probabilities = view.predictions.astype(np.float32) / 255
 
     def brier(members: np.ndarray) -> str:
-        return f"{np.mean((probabilities[members].mean(axis=0) - view.labels) ** 2):.5f} after {len(members)} steps"
+        errors = probabilities[members].mean(axis=0) - view.labels
+        return f"{np.mean(errors**2):.5f} after {len(members)} steps"
 
     greedy_ensemble(pool, task, "validation/brier", 2, 0)
     with mock.patch.dict(os.environ, SHIFTPRUNE_THREADS="1"):

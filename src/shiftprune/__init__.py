@@ -4,7 +4,7 @@ The names listed here are the public interface; the subpackages are internal.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 __version__ = "0.1.0"
 

@@ -101,3 +101,17 @@ def test_a_pruned_forest_is_logged_in_the_active_run(folder):
     assert mlflow.pyfunc.load_model(uri).predict(X)["prediction"].tolist() == model.predict(X).tolist()
     with pytest.raises(sp.InputError, match="prune"):
         sp.log_model(forest)
+
+
+class OverSixty:
+    classes_ = (0, 1)
+
+    def predict(self, rows):
+        return (rows["age"] > 60).astype(int)
+
+
+def test_members_of_a_users_own_class_load_through_mlflow(folder):
+    rows = pd.DataFrame({"age": range(30, 90)})
+    model = sp.prune([OverSixty()], rows, OverSixty().predict(rows), size=1, n_generations=1)
+    served = mlflow.pyfunc.load_model(sp.log_model(model).model_uri)
+    assert served.predict(rows)["prediction"].tolist() == OverSixty().predict(rows).tolist()

@@ -3,8 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from shiftprune.baselines.settings import BoosterSettings, Range
 from shiftprune.runtime.folders import cache_folder
 from shiftprune.runtime.progress import progress
 from shiftprune.study.journal import open_journal
+from shiftprune.study.quiet import quiet_optuna
 
 _STUDY_NAME = "tuning"
 _TRIALS_BEFORE_TPE = 5
@@ -42,7 +42,7 @@ def tuned_parameters(
         return dict(settings.parameters)
     path = journal_path(name, settings, rows_digest)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _quiet_optuna(), progress(f"Tuning {name}", settings.trials) as advance:
+    with quiet_optuna(), progress(f"Tuning {name}", settings.trials) as advance:
         for number in range(settings.trials):
             # Locked trial by trial: concurrent runs take turns and never repeat one another's work.
             with FileLock(path.with_suffix(".turn")):
@@ -104,13 +104,3 @@ def _is_intact(journal: bytes) -> bool:
         return not journal or (bool(records) and all("op_code" in json.loads(record) for record in records))
     except (ValueError, TypeError):
         return False
-
-
-@contextmanager
-def _quiet_optuna() -> Iterator[None]:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)

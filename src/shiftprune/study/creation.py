@@ -1,8 +1,5 @@
 """Create a study, or open a stored one and check that it is the same search."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +19,7 @@ from shiftprune.study.journal import open_journal
 from shiftprune.study.local_search import local_search
 from shiftprune.study.objectives import Objectives, check_objectives, smallest_within
 from shiftprune.study.operators import pack
+from shiftprune.study.quiet import quiet_optuna
 from shiftprune.study.settings import SearchSettings
 from shiftprune.study.study import Study
 
@@ -179,7 +177,7 @@ def open_storage(storage: Storage) -> optuna.storages.BaseStorage:
 def _open_record(
     storage: Storage | None, name: str | None, load_if_exists: bool, objectives: Objectives
 ) -> optuna.Study:
-    with _quiet_optuna():
+    with quiet_optuna():
         try:
             record = optuna.create_study(
                 storage=None if storage is None else open_storage(storage),
@@ -195,17 +193,6 @@ def _open_record(
         if len(objectives) > 1 and _IDENTITY_KEY not in record.user_attrs:
             record.set_metric_names(objectives.names)
     return record
-
-
-@contextmanager
-def _quiet_optuna() -> Iterator[None]:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-            yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)
 
 
 def _stored_identity(record: optuna.Study) -> dict[str, Any]:

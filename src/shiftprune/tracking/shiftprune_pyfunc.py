@@ -40,4 +40,10 @@ def _load_pyfunc(data_path: str) -> ServedModel:
         sys.path.append(str(Path(data_path).resolve().parents[1] / "code" / CODE_ARCHIVE))
     from shiftprune.model import load_model
 
-    return ServedModel(load_model(data_path))
+    # MLflow is already running this model's code, so there is nothing left to distrust in its members.
+    trusted: list[str] = []
+    for file in Path(data_path).glob("*.skops"):
+        import skops.io
+
+        trusted += skops.io.get_untrusted_types(file=file)
+    return ServedModel(load_model(data_path, trusted=trusted))

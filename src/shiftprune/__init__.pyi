@@ -1,0 +1,24 @@
+# For editors and type checkers, which cannot follow the lazy imports of __init__.py.
+from shiftprune.data import Task as Task
+from shiftprune.data import load_task as load_task
+from shiftprune.model import Model as Model
+from shiftprune.model import load_model as load_model
+from shiftprune.pool import Pool as Pool
+from shiftprune.pool import grow_pool as grow_pool
+from shiftprune.pool import load_pool as load_pool
+from shiftprune.proxies import list_proxies as list_proxies
+from shiftprune.proxies import register_metric as register_metric
+from shiftprune.proxies import register_slice as register_slice
+from shiftprune.proxies import register_view as register_view
+from shiftprune.pruning import ShiftPruneClassifier as ShiftPruneClassifier
+from shiftprune.pruning import prune as prune
+from shiftprune.runtime.errors import InputError as InputError
+from shiftprune.runtime.errors import ShiftPruneWarning as ShiftPruneWarning
+from shiftprune.screening import Screening as Screening
+from shiftprune.screening import screen as screen
+from shiftprune.study import Study as Study
+from shiftprune.study import create_study as create_study
+from shiftprune.study import load_study as load_study
+from shiftprune.tracking import log_model as log_model
+
+__version__: str
