@@ -13,7 +13,8 @@ from shiftprune.proxies import Evidence
 from shiftprune.runtime.errors import InputError
 from shiftprune.study import DEFAULT_GENERATIONS, check_generations, create_study, study_of_predictions
 
-_OUT_OF_BAG_PROXY = "oob/calibrated_brier"
+# A bootstrap hides most of each tree's rows, so the few validation rows get as much say as all the others.
+_OUT_OF_BAG_PROXY = "oob/brier+validation/brier"
 # Recalibrating overfits on validation rows alone.
 _VALIDATION_PROXY = "validation/brier"
 
@@ -41,7 +42,7 @@ def prune(
         X, y: Validation rows, which the members were not fitted on.
         X_train, y_train: The rows that the ensemble was fitted on, in the same order. With them, selection
             uses out-of-bag rows too if the ensemble can tell them. `refine` needs them.
-        proxy: The fitness. By default "oob/calibrated_brier", or "validation/brier" without out-of-bag rows.
+        proxy: The fitness. By default "oob/brier+validation/brier", or the second alone without such rows.
         weighted, refine: See `Study.best_model`.
         **settings: `direction` and the search settings of `create_study`.
 

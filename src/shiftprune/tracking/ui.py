@@ -2,6 +2,9 @@
 
 import json
 import shlex
+from contextlib import suppress
+
+from mlflow.exceptions import MlflowException
 
 from shiftprune.tracking.store import Store
 
@@ -21,7 +24,11 @@ _VIEW_STATE = {
 
 def save_view(store: Store, experiment_id: str) -> None:
     """Store the columns and the order of the table that `ui_link` opens."""
-    store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{_VIEW}", json.dumps(_VIEW_STATE))
+    # Runs that start together race to insert this tag. They all write the same, so the losers need not care.
+    with suppress(MlflowException):
+        store.client.set_experiment_tag(
+            experiment_id, f"mlflow.sharedViewState.{_VIEW}", json.dumps(_VIEW_STATE)
+        )
 
 
 def ui_command(store: Store) -> str | None:
