@@ -64,6 +64,18 @@ def test_weights_and_refinement_improve_a_random_ensemble_of_the_same_size(model
     assert after < before
 
 
+@pytest.mark.parametrize("option", ["weighted", "refine"])
+def test_weights_and_refinement_sample_rows_to_fit_the_budget(pool, task, option, monkeypatch, caplog):
+    frame = task.splits["validation"].frame
+    with caplog.at_level("INFO", "shiftprune"):
+        whole = build_model(pool, task, range(20), **{option: True}).predict_proba(frame)
+        assert "memory budget" not in caplog.text
+        monkeypatch.setenv("SHIFTPRUNE_MEMORY", "400kB")
+        sampled = build_model(pool, task, range(20), **{option: True}).predict_proba(frame)
+    assert "memory budget" in caplog.text
+    assert 0 < np.abs(sampled - whole).mean() < 0.05
+
+
 @given(members=st.sets(st.integers(0, 199), min_size=1, max_size=6), weighted=st.booleans())
 def test_saving_and_loading_changes_nothing(pool, task, tmp_path_factory, members, weighted):
     model, folder = (
