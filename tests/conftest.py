@@ -18,7 +18,12 @@ def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SHIFTPRUNE_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("SHIFTPRUNE_DATA", str(tmp_path_factory.mktemp("downloads")))
-        for variable in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "SHIFTPRUNE_MEMORY"):
+        for variable in (
+            "MLFLOW_TRACKING_URI",
+            "MLFLOW_EXPERIMENT_NAME",
+            "MLFLOW_RUN_ID",
+            "SHIFTPRUNE_MEMORY",
+        ):
             patch.delenv(variable, raising=False)
         yield
 

@@ -41,3 +41,16 @@ def test_there_must_be_something_to_register(cli, folder, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/absent.db")
     assert "no MLflow store" in cli("report", status=2).err
     assert not (folder / "absent.db").exists()
+
+
+def test_the_latest_experiment_is_sought_under_the_named_mlflow_experiment(cli, folder, monkeypatch):
+    (folder / "kept.yaml").write_text("extends: small\nbaselines: none\nlog: {models: true}")
+    for seed, name in enumerate(["mine", "theirs"]):
+        monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", name)
+        cli("run", "kept.yaml", "--seed", str(seed))
+
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "mine")
+    cli("register", "--name", "risk")
+    assert mlflow.get_run(champion().run_id).data.params["seed"] == "0"
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "nobody's")
+    assert "nobody's" in cli("register", "--name", "risk", status=2).err

@@ -1,6 +1,7 @@
 """What a method's run and an experiment's run hold, and how they are read back as `Findings`."""
 
 import json
+import os
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,8 +46,14 @@ def find_experiment(store: Store, run_id: str | None, kind: str | None = None) -
             run if run.data.tags[KIND_TAG] in ("run", "screen") else store.get_run(run.data.tags[PARENT_TAG])
         )
     parents = [run for kind in ([kind] if kind else ["run", "screen"]) for run in _parents(store, kind)]
+    where = ""
+    # On a shared server, the latest run of all may be a colleague's.
+    if name := os.environ.get("MLFLOW_EXPERIMENT_NAME"):
+        named = store.client.get_experiment_by_name(name)
+        parents = [run for run in parents if named and run.info.experiment_id == named.experiment_id]
+        where = f" under MLFLOW_EXPERIMENT_NAME={name!r}"
     if not parents:
-        raise InputError(f"{store} holds no experiment yet. Start one with `shiftprune run`.")
+        raise InputError(f"{store} holds no experiment{where} yet. Start one with `shiftprune run`.")
     # An experiment that was continued counts from when it last ended.
     return max(parents, key=lambda run: run.info.end_time or run.info.start_time)
 
