@@ -137,7 +137,7 @@ def test_types_may_change_after_the_first_batch(saved, monkeypatch):
 def test_prediction_tells_of_skipped_rows_and_of_levels_spelt_anew(saved, caplog):
     encoder = Encoder.fit(loans(sex=["Male", "Female"] * 150))
     path = saved(loans(sex=["M", "F"] * 150).to_csv(index=False) + ",,\nY,30,M\n")
-    with caplog.at_level("INFO", "shiftprune"), pytest.warns(sp.ShiftPruneWarning, match="'f', 'm', but"):
+    with caplog.at_level("INFO", "shiftprune"), pytest.warns(sp.ShiftPruneWarning, match="'M', 'F', but"):
         assert len(streamed(path, encoder)) == N_ROWS + 1
     assert "rows of loans.csv that are empty" in caplog.text
 

@@ -175,3 +175,22 @@ def test_a_row_without_end_is_refused_before_the_file_is_read(saved, monkeypatch
     monkeypatch.setattr(limits, "MOST_ROW_CHARACTERS", 500)
     with pytest.raises(sp.InputError, match=r"Line 3 .* above the limit"):
         read_table(saved('a,b\n1,2\n3,"' + "4,5\n" * 1000))
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "named"),
+    [
+        (["up", "down"] * 100, ["Up", "Down.", "?"], "'Down.'"),
+        (["up", "down"] * 100, ["UP", "down", "?"], None),
+        (["up", "down"] * 100 + ["rare"], ["up", "rare"] * 100, None),
+        (["up", "down"] * 100 + ["rare"], ["U", "D"] * 100, "'U', 'D'"),
+    ],
+)
+def test_levels_that_are_surely_new_are_named_once(saved, recwarn, trained, given, named):
+    encoder = Encoder.fit(pd.DataFrame({"dose": trained}))
+    path = saved("dose,age\n" + "".join(f"{level},1\n" for level in given))
+    assert sum(map(len, read_batches(path, encoder))) == len(given)
+    starts = [
+        str(each.message).split(", but")[0] for each in recwarn if each.category is sp.ShiftPruneWarning
+    ]
+    assert starts == ([f"Column 'dose' holds {named}"] if named else [])

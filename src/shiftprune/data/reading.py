@@ -1,31 +1,29 @@
 """Reading a table file: whole, inferring its types, or in batches typed as at training."""
 
 import logging
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from shiftprune.data.cells import key_of, levels_of, listed, locate
+from shiftprune.data.cells import key_of, locate
 from shiftprune.data.column import Column, kind_of
 from shiftprune.data.dates import from_days, plain_times
 from shiftprune.data.encoder import Encoder
 from shiftprune.data.files import TableFile, open_table_file
 from shiftprune.data.files.packing import check_declared_size
+from shiftprune.data.new_levels import warn_of_new_levels
 from shiftprune.data.numerals import POINT
 from shiftprune.data.presplit import conform
 from shiftprune.data.readings import Readings
 from shiftprune.data.table import Table, column_names
 from shiftprune.data.task import Rows
-from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import progress
 
 _BYTES_WORTH_A_PROGRESS_BAR = 50 * 10**6
-_FEWEST_ROWS_TO_JUDGE, _ROWS_JUDGED = 100, 2000
 
 
 def open_table(path: Path, untyped: Sequence[str] = ()) -> Table:
@@ -83,12 +81,11 @@ class _Stream:
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         as_numbers = [column.kind == "number" for column in self._columns]
-        for number, batch in enumerate(self._file.batches(self._positions, as_numbers)):
+        unwarned = [column for column in self._columns if any(column.levels)]
+        for batch in self._file.batches(self._positions, as_numbers):
             pairs = zip(self._columns, batch, strict=True)
             typed = {column.name: self._typed(column, cells.rename(column.name)) for column, cells in pairs}
-            if number == 0:
-                for column in self._columns:
-                    _warn_if_all_unseen(column, typed[column.name].iloc[:_ROWS_JUDGED])
+            unwarned = [column for column in unwarned if not warn_of_new_levels(column, typed[column.name])]
             yield pd.DataFrame(typed, copy=False)
 
     def _typed(self, column: Column, cells: pd.Series) -> pd.Series:
@@ -127,18 +124,3 @@ class _Stream:
     def _assumed(self, column: Column, text: str) -> str:
         plain = column.kind == "number" and "," not in text and self._file.likely_mark == POINT
         return POINT if plain else column.spelling
-
-
-def _warn_if_all_unseen(column: Column, cells: pd.Series) -> None:
-    """An export that says M and F where training said Male and Female would lose the column unnoticed."""
-    if not (known := [level for level in column.levels if level]):
-        return
-    codes, keys = levels_of(cells)
-    filled = cells[np.array([bool(key) for key in keys], bool)[codes]]
-    if len(filled) >= _FEWEST_ROWS_TO_JUDGE and (column.slots(filled) == len(column.levels)).all():
-        warnings.warn(
-            f"Column {column.name!r} holds {listed(filter(None, keys), 4)}, but the model knows "
-            f"{listed(known, 4)}. If they mean the same, spell them as at training.",
-            ShiftPruneWarning,
-            stacklevel=2,
-        )
