@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from shiftprune.data import Task
 
 EVALUATED_SPLITS = ("validation", "id_test", "ood_validation", "ood_test")
+_WARM_UP_ROWS = 2000
 
 
 class Predictor(Protocol):
@@ -60,8 +61,9 @@ def evaluate(labels: np.ndarray, probabilities: np.ndarray, predict_seconds: flo
 
 def evaluate_splits(predictor: Predictor, task: Task) -> dict[str, Evaluation]:
     """Predict and score each of `EVALUATED_SPLITS` that the task has."""
-    # The first call may compile or load code, which is no part of the time to predict.
-    predictor.predict_proba(task.splits["train"].frame.head(1))
+    # Compiling or loading code is no part of the time to predict, and few rows take another path than many.
+    for n_rows in (1, _WARM_UP_ROWS):
+        predictor.predict_proba(task.splits["train"].frame.head(n_rows))
     evaluations = {}
     for name in EVALUATED_SPLITS:
         if name in task.splits:
