@@ -16,7 +16,10 @@ _MOST_COLUMNS_LISTED = 50
 def search_section(findings: Findings) -> Iterator[Block]:
     curves = [(title, best[name]) for title, best in _searches(findings, findings.fitness) for name in best]
     if curves:
-        caption = f"The best fitness so far, by generation.{_left_out(len(curves))}"
+        caption = (
+            "The best fitness so far, by generation. A flat line means that no generation improved on the "
+            f"start, which is common after a greedy one.{_left_out(len(curves))}"
+        )
         yield Picture(caption, fitness_panels(curves[:_MOST_SEARCHES_DRAWN]))
     if fronts := _searches(findings, findings.fronts):
         caption = f"The ensembles that no other beats on both objectives.{_left_out(len(fronts))}"
