@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn
 from sklearn.tree import DecisionTreeClassifier
 
 from shiftprune.pool.bins import MAX_BINS, BinnedRows
@@ -23,6 +24,8 @@ def predict(tree, features):
 
 
 def both_trees(seed, gaps, balanced, depth, leaf, columns=(5, 0, 2, 1, 7)):
+    if gaps and tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 8):
+        pytest.skip("before 1.8, scikit-learn overlooks some splits on missing values")
     features, labels, rows = table(seed, gaps)
     binned, columns = BinnedRows.of(features), np.array(columns)
     ours = grow_tree(binned, labels, rows, columns, max_depth=depth, min_leaf_rows=leaf, balanced=balanced)
