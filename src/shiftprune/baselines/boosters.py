@@ -11,6 +11,9 @@ import numpy as np
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.threads import thread_count
 
+# CatBoost grows other trees on another number of threads, so the number must not follow the machine.
+_CATBOOST_THREADS = 2
+
 
 class Rows(NamedTuple):
     features: np.ndarray
@@ -102,11 +105,10 @@ class CatBoost:
 
         try:
             self._booster = catboost.CatBoostClassifier(
-                **parameters,
+                **{"thread_count": _CATBOOST_THREADS, **parameters},
                 iterations=max_rounds,
                 early_stopping_rounds=patience,
                 random_seed=seed,
-                thread_count=thread_count(),
                 allow_writing_files=False,
                 verbose=False,
             ).fit(*train, eval_set=tuple(validation))
@@ -119,7 +121,7 @@ class CatBoost:
         import catboost
 
         rounds = {"iterations", "n_estimators", "num_boost_round", "num_trees", "early_stopping_rounds"}
-        ours = {"random_seed", "random_state", "thread_count", "allow_writing_files", "verbose"}
+        ours = {"random_seed", "random_state", "allow_writing_files", "verbose"}
         return set(inspect.signature(catboost.CatBoostClassifier).parameters) - rounds - ours
 
     def predict(self, features: np.ndarray) -> np.ndarray:
