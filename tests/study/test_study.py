@@ -1,4 +1,6 @@
 import random
+import sys
+import threading
 from wsgiref.util import setup_testing_defaults
 
 import numpy as np
@@ -263,3 +265,23 @@ def test_misuse_is_named(pool, task, tmp_path):
     }.items():
         with pytest.raises(sp.InputError, match=message):
             call()
+
+
+def test_another_thread_that_draws_random_numbers_changes_nothing(pool, task):
+    def search():
+        study = sp.create_study(pool, task, size=10, start="random", swaps=0)
+        study.optimize(10)
+        return [trial.user_attrs["members"] for trial in study.trials]
+
+    def draw():
+        while not finished.wait(1e-5):
+            random.random()
+
+    alone, finished, interval = search(), threading.Event(), sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    threading.Thread(target=draw).start()
+    try:
+        assert search() == alone
+    finally:
+        finished.set()
+        sys.setswitchinterval(interval)

@@ -23,7 +23,7 @@ from shiftprune.runtime.threads import thread_count
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SECONDS_TO_CONNECT = 10
 _log = logging.getLogger(__name__)
-# DEAP draws from the global `random`, so a Dask worker with several threads still takes one job at a time.
+# A process holds one pool at a time, so a Dask worker with several threads still runs a single job.
 _one_job = threading.Lock()
 
 

@@ -3,23 +3,20 @@
 import base64
 import json
 import operator
-import random
-import threading
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 from deap import algorithms, base, tools
 
 from shiftprune.runtime.progress import progress
+from shiftprune.study.draws import draws, seeded
 from shiftprune.study.local_search import local_search
 from shiftprune.study.objectives import Objectives, Values, is_defined, smallest_within
 from shiftprune.study.operators import Ensemble, Individual, crossover, mutate, pack
 from shiftprune.study.settings import SearchSettings
 
 _fitness_of = operator.attrgetter("fitness.wvalues")
-_global_random = threading.RLock()
 
 
 class Evolution:
@@ -41,7 +38,7 @@ class Evolution:
         settings = self.settings
         for rank, individual in enumerate(self.population):
             individual.standing = -rank
-        with _seeded(self.seed, self.generation):
+        with seeded(self.seed, self.generation):
             parents = tools.selTournament(
                 self.population, settings.population, settings.tournament_size, "standing"
             )
@@ -112,8 +109,8 @@ class Evolution:
         sizes = [self.size] * count
         if objectives.cost_position is not None:
             sizes = np.linspace(self.size, 1, count).round().astype(int).tolist()
-        with _seeded(self.seed, 0):
-            ensembles = [random.sample(range(objectives.n_members), size) for size in sizes]
+        with seeded(self.seed, 0):
+            ensembles = [draws.sample(range(objectives.n_members), size) for size in sizes]
         starts = self._improved_starts(ensembles[0])
         if self.settings.start == "greedy":
             ensembles = [starts[index % len(starts)][:size] for index, size in enumerate(sizes)]
@@ -121,7 +118,7 @@ class Evolution:
             ensembles[: len(starts)] = starts
         individuals = [Individual(pack(members), len(objectives)) for members in ensembles]
         seen: set[Ensemble] = set()
-        with _seeded(self.seed, -1):
+        with seeded(self.seed, -1):
             for individual in individuals:
                 if individual.ensemble in seen:
                     self._toolbox.mutate(individual)
@@ -144,15 +141,3 @@ class Evolution:
                     search.swap(search.greedy(self.size, advance) if greedy else random_start, swaps, advance)
                 )
         return starts
-
-
-@contextmanager
-def _seeded(seed: int, generation: int) -> Iterator[None]:
-    """DEAP draws from the global `random`: borrow it, and hand it back as it was."""
-    with _global_random:
-        state = random.getstate()
-        random.seed(f"{seed}/{generation}")
-        try:
-            yield
-        finally:
-            random.setstate(state)

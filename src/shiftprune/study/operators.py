@@ -1,10 +1,6 @@
-"""The genetic encoding and its operators, in the form that DEAP calls them.
-
-Like DEAP's own operators, these draw from the global `random`.
-"""
+"""The genetic encoding and its operators, in the form that DEAP calls them."""
 
 import bisect
-import random
 from array import array
 from collections.abc import Iterable
 
@@ -12,6 +8,7 @@ import numpy as np
 from deap import base
 
 from shiftprune.runtime.kernel import kernel
+from shiftprune.study.draws import draws
 
 # The paper's bit string, held as the ascending int32 positions of its ones: quick to compare, hash and stack.
 Ensemble = bytes
@@ -55,7 +52,7 @@ def crossover(first: Individual, second: Individual) -> tuple[Individual, Indivi
     """Both children keep the shared members; the others are dealt at random, up to the parents' sizes."""
     if first.ensemble != second.ensemble:
         both, cut = array("i", first.ensemble + second.ensemble), len(first.ensemble)
-        _deal(np.frombuffer(both, np.int32), cut // both.itemsize, random.getrandbits(31))
+        _deal(np.frombuffer(both, np.int32), cut // both.itemsize, draws.getrandbits(31))
         dealt = both.tobytes()
         first.ensemble, second.ensemble = dealt[:cut], dealt[cut:]
     return first, second
@@ -64,13 +61,13 @@ def crossover(first: Individual, second: Individual) -> tuple[Individual, Indivi
 def mutate(individual: Individual, n_members: int, max_size: int | None = None) -> tuple[Individual]:
     """Replace one member with one from outside. With `max_size`, one may be only removed or only added."""
     members = array("i", individual.ensemble)
-    change = random.choice((-1, 0, 1)) if max_size else 0
+    change = draws.choice((-1, 0, 1)) if max_size else 0
     if not 1 <= len(members) + change <= (max_size or n_members):
         change = 0
     if change < 0 or len(members) < n_members:
         joining = _outsider(members, n_members) if change >= 0 else None
         if change <= 0:
-            del members[random.randrange(len(members))]
+            del members[draws.randrange(len(members))]
         if joining is not None:
             bisect.insort(members, joining)
         individual.ensemble = members.tobytes()
@@ -78,7 +75,7 @@ def mutate(individual: Individual, n_members: int, max_size: int | None = None) 
 
 
 def _outsider(members: array, n_members: int) -> int:
-    while (candidate := random.randrange(n_members)) in members:
+    while (candidate := draws.randrange(n_members)) in members:
         pass
     return candidate
 
