@@ -79,7 +79,7 @@ def difference(scores: Scores, split: str, method: str, rival: str, tasks: Seque
             return Estimate(np.nan, np.nan, np.nan)
         values.append(_mean([paired_difference(ours, theirs).value for ours, theirs in pairs]))
         resampled.append(
-            np.mean([ours.bootstrap_aucs - theirs.bootstrap_aucs for ours, theirs in pairs], axis=0)
+            np.mean([ours.bootstrap_scores - theirs.bootstrap_scores for ours, theirs in pairs], axis=0)
         )
     return estimate(_mean(values), np.mean(resampled, axis=0))
 

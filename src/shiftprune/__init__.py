@@ -3,10 +3,15 @@
 The names listed here are the public interface; the subpackages are internal.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
+from shiftprune.moved import MovedModules
+
 __version__ = "0.2.0"
+
+sys.meta_path.insert(0, MovedModules())
 
 # Names load on first use, so that `--help` is instant and a saved model never imports the search.
 _HOMES = {

@@ -94,7 +94,7 @@ def test_a_row_of_nothing_but_gaps_is_predicted_and_named(model, tmp_path, monke
     rows.iloc[[700, 900]] = "?"
     rows.iloc[5, 0] = "?"
     rows.to_csv(tmp_path / "rows.csv", index=False)
-    with pytest.warns(sp.ShiftPruneWarning, match="a gap in 2 of 1,000 rows, first in row 701"):
+    with pytest.warns(sp.ShiftPruneWarning, match="missing in 2 of 1,000 rows, first in row 701"):
         assert predict_file(model, tmp_path / "rows.csv", tmp_path / "out.csv") == 1000
 
 

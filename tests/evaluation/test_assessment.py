@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import shiftprune as sp
-from shiftprune.encoding.target import Binary
 from shiftprune.evaluation.subgroups import subgroups
 from shiftprune.model.model import replace_parts
+from shiftprune.targets import Binary
 from tests.made_up import stays
 from tests.made_up_models import model_of, quick_model
 

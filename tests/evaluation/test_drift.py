@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 import shiftprune as sp
 from shiftprune.encoding import Column
-from shiftprune.evaluation.clocks import is_clock
+from shiftprune.evaluation.time_columns import is_time_column
 from shiftprune.finishing import build_model
 from shiftprune.model.histograms import Histogram
 from shiftprune.model.model import background_of, replace_parts
@@ -88,8 +88,8 @@ def test_clocks_and_ignored_columns_raise_no_alarm(model):
 def test_an_age_that_has_moved_past_its_range_is_no_clock():
     before = Histogram.of_numbers(np.arange(1000) % 34 + 16.0)
     later = pd.Series(np.arange(500) % 45 + 50.0)
-    assert not is_clock(Column("age", "number"), before, later)
-    assert is_clock(Column("week", "number"), before, later)
+    assert not is_time_column(Column("age", "number"), before, later)
+    assert is_time_column(Column("week", "number"), before, later)
 
 
 def test_rounding_letter_case_and_column_order_are_not_drift(model):

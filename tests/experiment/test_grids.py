@@ -42,7 +42,7 @@ def calls(monkeypatch):
 
 def test_a_grid_shares_work_and_is_never_done_twice(cli, folder, calls):
     (folder / "grid.yaml").write_text(GRID)
-    assert "7 cells, 0 done" in cli("run", "grid.yaml", "--dry-run").out
+    assert "7 jobs, 0 done" in cli("run", "grid.yaml", "--dry-run").out
     assert not runs()
 
     grown, evaluated = calls(pools, "grow_pool"), calls(methods, "evaluate_splits")
@@ -51,7 +51,7 @@ def test_a_grid_shares_work_and_is_never_done_twice(cli, folder, calls):
     assert results["method"].value_counts().to_dict() == {"pruned": 4, "full_pool": 2, "xgboost": 1}
     assert set(results["pool"].dropna()) == {"max_row_share=0.3", "max_row_share=0.5"}
     assert (len(grown), len(evaluated)) == (2, 7)
-    assert "7 cells, 7 done" in cli("run", "grid.yaml", "--dry-run").out
+    assert "7 jobs, 7 done" in cli("run", "grid.yaml", "--dry-run").out
 
     cli("run", "grid.yaml", "--out", "second")
     assert (len(evaluated), len(runs())) == (7, 8)
@@ -106,7 +106,7 @@ def test_distilled_is_on_by_default_and_shares_one_search_with_its_teacher(cli, 
     ]
     assert len({tuple(members) for members in ensembles().values()}) == 1
     assert set(pd.read_csv("out/differences.csv")["method"]) == {"distilled", "pruned", "refined"}
-    assert "2 cells, 2 done" in cli("run", "default.yaml", "--against", "n_nodes", "--dry-run").out
+    assert "2 jobs, 2 done" in cli("run", "default.yaml", "--against", "n_nodes", "--dry-run").out
 
 
 def test_only_trees_are_distilled(cli, folder):
@@ -124,8 +124,8 @@ def test_top_proxies_come_from_a_screening_that_is_done_once(cli, folder):
         patients(1500, seed).to_csv(f"{name}.csv", index=False)
     assert "(number 2 on other_tasks)" in cli("run", "three.yaml", "--dry-run").out
     cli("screen", "three.yaml")
-    assert "12 cells, 3 done" in cli("run", "three.yaml", "--dry-run").out
-    assert "3 of 3 cells are already done" in cli("run", "three.yaml", "--out", "first").err
+    assert "12 jobs, 3 done" in cli("run", "three.yaml", "--dry-run").out
+    assert "3 of 3 jobs are already done" in cli("run", "three.yaml", "--out", "first").err
     first = pd.read_csv("first/results.csv").query("split == 'ood_test'")
     assert first.groupby(["screened", "sees"]).size().to_dict() == {
         ("elsewhere", "source"): 6,

@@ -82,12 +82,12 @@ def test_a_study_names_every_kind_of_part_and_grids_its_searches(cli, folder):
     assert "mine" not in cli("proxies").out and not plugins_in_use()
 
 
-def test_a_changed_plugin_changes_the_keys_of_its_own_cells(folder):
+def test_a_changed_plugin_changes_the_keys_of_its_own_jobs(folder):
     def keys_with(source):
         (folder / "mine.py").write_text(source)
         with using_plugins(find_plugins(["mine.py"])):
-            cells = Plan(read_study("grid.yaml"), "run").method_cells(lambda *_: [])
-            return [(record.name, record.key) for cell in cells for record in cell.blank_records()]
+            jobs = Plan(read_study("grid.yaml"), "run").method_jobs(lambda *_: [])
+            return [(record.name, record.key) for job in jobs for record in job.blank_records()]
 
     (folder / "grid.yaml").write_text(USING_EVERY_PART)
     before = keys_with(EVERY_PART)

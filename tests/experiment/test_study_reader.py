@@ -71,7 +71,7 @@ def test_flags_merge_into_sections_and_can_switch_off(read):
         ("a: &a [1, 1]\nb: [*a, *a]", "aliases"),
         pytest.param("seeds: " + "[" * 5000, "nested", id="deep"),
         pytest.param("#" * (MAX_STUDY_BYTES + 1), "limit", id="large"),
-        pytest.param(f"seeds: {list(range(400))}\nsizes: {list(range(1, 400))}", "cells", id="wide"),
+        pytest.param(f"seeds: {list(range(400))}\nsizes: {list(range(1, 400))}", "jobs", id="wide"),
     ],
 )
 def test_mistakes_are_named(read, text, message):

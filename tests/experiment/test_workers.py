@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from shiftprune.experiment.workers import Failure, Job, open_workers
+from shiftprune.experiment.workers import Call, Failure, open_workers
 from shiftprune.runtime.memory import limit_memory, memory_budget
 from shiftprune.runtime.threads import limit_threads, thread_count
 from tests.cli.harness import free_port, kill_tree, outcome, runs, tracking_server, wait_until
@@ -96,9 +96,9 @@ def test_a_cluster_gives_the_serial_results_though_a_worker_is_killed(cli, folde
 def test_a_job_that_kills_its_process_fails_alone(task):
     # A job is called with its task, which `next` takes as the default that it never needs.
     deadly = partial(next, map(os._exit, [1]))
-    asking = [Job(operator.call, limit) for limit in (memory_budget, thread_count)]
+    asking = [Call(operator.call, limit) for limit in (memory_budget, thread_count)]
     with limit_memory("3MB"), limit_threads(6), open_workers(2, None) as workers:
-        results = dict(workers.run([Job(deadly, None), Job(bool, task), Job(int, None), *asking]))
+        results = dict(workers.run([Call(deadly, None), Call(bool, task), Call(int, None), *asking]))
     assert (results[3], results[4]) == (3e6, 3)
     assert "died twice" in results[0].reason and results[1] is True
     assert isinstance(results[2], Failure) and "TypeError" in results[2].reason
@@ -109,6 +109,6 @@ def test_a_cluster_follows_the_coordinators_memory_budget(task):
     options |= {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options) as cluster, open_workers(1, cluster.scheduler_address) as workers:
         with limit_memory("3MB"):
-            results = dict(workers.run([Job(lambda sent: (sent.digest, memory_budget()), task)]))
+            results = dict(workers.run([Call(lambda sent: (sent.digest, memory_budget()), task)]))
         assert results == {0: (task.digest, 3e6)}
     assert "SHIFTPRUNE_MEMORY" not in os.environ

@@ -13,7 +13,6 @@ from sklearn.ensemble import RandomForestClassifier
 
 import shiftprune as sp
 from shiftprune.encoding import Column, Encoder
-from shiftprune.encoding.target import Binary
 from shiftprune.exporting.raw_model import _double_bounds
 from shiftprune.exporting.sql_variables import _cell, _variable
 from shiftprune.finishing import build_model
@@ -21,6 +20,7 @@ from shiftprune.finishing.building import fit_linear_model
 from shiftprune.model.calibration import Calibration
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.pool.trees.packed import NODE, Trees
+from shiftprune.targets import Binary
 from tests.exporting.engines import ENGINES, assert_agrees, in_onnx_runtime, on_thresholds, query_of
 from tests.exporting.models import KINDS, ROWS, SIGNAL, finished, grown, unusual_rows
 

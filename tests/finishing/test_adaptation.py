@@ -43,7 +43,7 @@ def shifted(kind, n_rows, seed):
 
 def loss(model, table):
     rows = labelled_rows(model, table, "stay")
-    return model.target.losses(model.scores(rows.frame), model.target.goals(rows.labels)).mean()
+    return model.target.losses(model.scores(rows.frame), model.target.encode(rows.labels)).mean()
 
 
 @pytest.mark.parametrize("finish", ["distill", "weighted"])
@@ -76,7 +76,7 @@ def test_the_model_holds_the_mode_that_newtons_method_finds(kind):
     rows = labelled_rows(model, shifted(kind, 40, 1), weight=np.random.default_rng(0).uniform(0.2, 2, 40))
     target, correction = model.target, Correction(as_plain_sum(model, rows.frame), rows)
     terms, (n_outputs,) = JoinedTerms([correction._line, *correction._details]), target.shape or (1,)
-    prior, goals = model.scores(rows.frame), target.goals(rows.labels)
+    prior, encoded = model.scores(rows.frame), target.encode(rows.labels)
     units = np.eye(prior.size).reshape(-1, *prior.shape)
     matrix = np.array([terms.sums(unit).ravel() for unit in units])
     nodes, columns = np.split(matrix[:, 3 * n_outputs :], [len(correction._nodes) * n_outputs], axis=1)
@@ -87,7 +87,7 @@ def test_the_model_holds_the_mode_that_newtons_method_finds(kind):
     moved, weights = np.zeros(prior.size), np.repeat(rows.weights, n_outputs)
 
     def gradient(moved):
-        return weights * (target.means(prior + moved.reshape(prior.shape)) - goals).ravel()
+        return weights * (target.means(prior + moved.reshape(prior.shape)) - encoded).ravel()
 
     for _ in range(30):
         hessian = np.array([gradient(moved + 1e-6 * unit.ravel()) - gradient(moved) for unit in units]) / 1e-6
@@ -109,15 +109,15 @@ def test_the_gram_matrix_counts_shared_nodes():
 
 def test_the_evidence_for_numbers_is_the_gaussian_likelihood_at_its_best_noise():
     rng, variances = np.random.default_rng(0), np.array([[0.0], [0.3], [5.0]])
-    inputs, prior, fitted, goals = rng.normal(size=(30, 3)), *rng.normal(size=(3, 30))
+    inputs, prior, fitted, encoded = rng.normal(size=(30, 3)), *rng.normal(size=(3, 30))
     kernel = inputs @ inputs.T
     found = log_evidences(
-        task_of("regression").outcome, prior, fitted, goals, np.ones(30), [kernel], variances
+        task_of("regression").outcome, prior, fitted, encoded, np.ones(30), [kernel], variances
     )
     shapes = [np.eye(30) + variance * kernel for variance in variances]
-    noises = [(goals - prior) @ np.linalg.solve(shape, goals - prior) / 30 for shape in shapes]
+    noises = [(encoded - prior) @ np.linalg.solve(shape, encoded - prior) / 30 for shape in shapes]
     plain = [
-        multivariate_normal(prior, noise * shape).logpdf(goals)
+        multivariate_normal(prior, noise * shape).logpdf(encoded)
         for noise, shape in zip(noises, shapes, strict=True)
     ]
     np.testing.assert_allclose(np.diff(found), np.diff(plain))

@@ -127,7 +127,7 @@ def test_the_metrics_of_several_classes_and_their_resamples_match_scikit_learn()
         return metrics.roc_auc_score(labels, probabilities, sample_weight=weights, multi_class="ovr")
 
     assert found.metrics["auc"] == pytest.approx(auc(weights))
-    assert found.bootstrap_aucs[7] == pytest.approx(auc(weights * draws[offsets + 7]))
+    assert found.bootstrap_scores[7] == pytest.approx(auc(weights * draws[offsets + 7]))
     assert found.metrics["log_loss"] == pytest.approx(
         metrics.log_loss(labels, probabilities, sample_weight=weights)
     )
@@ -148,4 +148,4 @@ def test_the_metrics_of_numbers_and_their_resamples_match_scikit_learn():
     for name, metric in plain.items():
         assert found.metrics[name] == pytest.approx(metric(labels, predictions, sample_weight=weights))
     resampled = metrics.r2_score(labels, predictions, sample_weight=weights * draws[offsets + 7])
-    assert found.bootstrap_aucs[7] == pytest.approx(resampled)
+    assert found.bootstrap_scores[7] == pytest.approx(resampled)

@@ -36,9 +36,9 @@ def noisy_predictions(task):
     rng, stored = np.random.default_rng(0), {}
     for name in SPLITS:
         labels = task.splits[name].labels
-        goals = 0.25 + task.outcome.goals(labels) / 2 if task.classes else labels
+        encoded = 0.25 + task.outcome.encode(labels) / 2 if task.classes else labels
         members = np.stack(
-            [goals + rng.normal(0, 0.2 + noise / 4, goals.shape) for noise in range(5)], axis=1
+            [encoded + rng.normal(0, 0.2 + noise / 4, encoded.shape) for noise in range(5)], axis=1
         )
         stored[name] = members.clip(0, 1) if task.classes else members
     return stored

@@ -10,7 +10,7 @@ import shiftprune as sp
 from shiftprune.cli.app import app
 from shiftprune.experiment.study_file import StudyFile
 from shiftprune.pool import PoolSettings
-from shiftprune.report.findings import RESULT_COLUMNS
+from shiftprune.report.results.findings import RESULT_COLUMNS
 from shiftprune.study import SearchSettings
 
 

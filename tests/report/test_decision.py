@@ -6,10 +6,10 @@ import pytest
 
 from shiftprune.evaluation import WeakSpot, paired_difference
 from shiftprune.report import Decision, Findings
-from shiftprune.report.blocks import Commands, Facts, Picture, Table, verdict_in_words
-from shiftprune.report.comparison import Comparison
-from shiftprune.report.context_sections import search_section
-from shiftprune.report.decision_section import decision_section
+from shiftprune.report.experiment_page.context_sections import search_section
+from shiftprune.report.experiment_page.decision_section import decision_section
+from shiftprune.report.parts.blocks import Commands, Facts, Picture, Table, verdict_in_words
+from shiftprune.report.results.comparison import Comparison
 from tests.report.made_up_findings import results
 
 SPOT = WeakSpot("ward", "renal", 0.2, {"auc": 0.61, "calibration_error": 0.2})

@@ -10,10 +10,10 @@ from shiftprune.evaluation import Estimate, Shift
 from shiftprune.evaluation.shift import ColumnShift
 from shiftprune.proxies import as_proxy
 from shiftprune.report import RESULT_COLUMNS, Findings, screening_pictures, write_report
-from shiftprune.report.blocks import Items, Table, verdict
-from shiftprune.report.comparison import Comparison
-from shiftprune.report.result_sections import headline, score_section
-from shiftprune.report.screening_section import proxy_section
+from shiftprune.report.experiment_page.result_sections import headline, score_section
+from shiftprune.report.experiment_page.screening_section import proxy_section
+from shiftprune.report.parts.blocks import Items, Table, verdict
+from shiftprune.report.results.comparison import Comparison
 from tests.browser import browser_page
 from tests.report.made_up_findings import results
 

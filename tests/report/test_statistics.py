@@ -5,9 +5,9 @@ from scipy import stats
 
 from shiftprune.proxies import as_proxy
 from shiftprune.report import comparison_table
-from shiftprune.report.comparison import Comparison
-from shiftprune.report.result_sections import headline
-from shiftprune.report.statistics import ALL_DATASETS, differences, mean_differences, summary
+from shiftprune.report.experiment_page.result_sections import headline
+from shiftprune.report.results.comparison import Comparison
+from shiftprune.report.results.statistics import ALL_DATASETS, differences, mean_differences, summary
 from tests.report.made_up_findings import results
 
 TEST = ["ood_test"]
@@ -19,7 +19,7 @@ def test_the_mean_over_seeds_has_both_intervals():
     assert (row.n_seeds, row.auc) == (3, pytest.approx(runs["auc"].mean()))
     over_seeds = stats.ttest_1samp(runs["auc"], 0).confidence_interval()
     assert (row.auc_seeds_low, row.auc_seeds_high) == pytest.approx(tuple(over_seeds))
-    resampled = np.mean([evaluation.bootstrap_aucs for evaluation in runs["evaluation"]], axis=0)
+    resampled = np.mean([evaluation.bootstrap_scores for evaluation in runs["evaluation"]], axis=0)
     assert (row.auc_low, row.auc_high) == pytest.approx(np.quantile(resampled, [0.025, 0.975]))
 
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from shiftprune.report import fitness_picture
-from shiftprune.report.blocks import Cell, Picture, Table
-from shiftprune.report.comparison import Comparison
-from shiftprune.report.exports import export_files
-from shiftprune.report.variants import against_all, mean_ranks, variant_differences
+from shiftprune.report.parts.blocks import Cell, Picture, Table
+from shiftprune.report.parts.exports import export_files
+from shiftprune.report.results.comparison import Comparison
+from shiftprune.report.results.variants import against_all, mean_ranks, variant_differences
 from tests.report.made_up_findings import results
 
 TEST = ["ood_test"]

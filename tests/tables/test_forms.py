@@ -16,7 +16,7 @@ def clean():
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(text, "CHARACTERS_A_BLOCK", 400)
-    monkeypatch.setattr(parquet, "CELLS_A_BATCH", 80)
+    monkeypatch.setattr(parquet, "VALUES_A_BATCH", 80)
 
 
 def streamed(path, encoder):

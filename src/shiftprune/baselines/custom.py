@@ -55,7 +55,7 @@ class _UsersModel(Predictor):
         own = np.asarray(getattr(model, "classes_", ()), object).tolist()
         by_name = set(own) == set(task.classes) != set(range(len(own)))
         self._columns = [own.index(label) for label in task.classes] if by_name else slice(None)
-        self.target = self.target.with_errors_of(
+        self.target = self.target.fit_interval(
             self.scores(validation.frame), validation.labels, validation.weights
         )
 
@@ -72,7 +72,7 @@ class _UsersModel(Predictor):
                 f"Its predictions are shaped {found.shape}."
             )
         if not target.classes:
-            return target.goals(found)
+            return target.encode(found)
         if found.min() < 0 or found.max() > 1 + _LEAST_PROBABILITY:
             raise InputError(f"The baseline {self._name} gave a probability outside 0 to 1.")
         probabilities = found[:, self._columns].clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)

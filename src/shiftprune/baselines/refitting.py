@@ -7,11 +7,12 @@ import pandas as pd
 
 from shiftprune.baselines.fitting import Fitted, Inputs, tuned_settings
 from shiftprune.baselines.settings import LibrarySettings, RefitSettings
-from shiftprune.encoding import Encoder, Target
+from shiftprune.encoding import Encoder
 from shiftprune.learners import LIBRARIES, Learner, fit_prepared, packaged_settings, prepare
 from shiftprune.learners.library import LabelledMatrix
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.progress import progress
+from shiftprune.targets import Target
 from shiftprune.task.splitting import Split
 
 _LIBRARY = "xgboost"

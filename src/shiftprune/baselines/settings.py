@@ -4,10 +4,10 @@ from typing import Self
 
 import pydantic
 
-from shiftprune.encoding import Target
 from shiftprune.learners import LearnerSettings, Parameters
 from shiftprune.proxies import as_proxy
 from shiftprune.runtime.settings import Settings
+from shiftprune.targets import Target
 
 
 class BaselineSettings(Settings):

@@ -23,7 +23,7 @@ def adapt(
     from shiftprune.experiment.destinations import MODEL, PAGE
     from shiftprune.experiment.in_use import ModelInUse
     from shiftprune.finishing.adaptation import adapt_to, cross_validated_scores
-    from shiftprune.report.adaptation_page import BeforeAndAfter
+    from shiftprune.report.model_pages.adaptation import BeforeAndAfter
 
     use = ModelInUse("adapt", model, file, out, writes=[MODEL, PAGE])
     original, rows = use.model, use.labelled(target, weight, group)

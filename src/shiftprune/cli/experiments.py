@@ -127,7 +127,7 @@ def report(
 def _execute(command: Literal["run", "screen"], given: dict[str, Any], settings: dict[str, Any]) -> None:
     """`given` holds every flag by name, and `settings` the study settings that only this command has."""
     from shiftprune.experiment.destinations import PAGE, output_folder, storage_paths
-    from shiftprune.experiment.dry_run import list_cells
+    from shiftprune.experiment.dry_run import list_jobs
     from shiftprune.experiment.outputs import expected_entries
     from shiftprune.experiment.plan import Plan
     from shiftprune.experiment.runner import Options, run_experiment
@@ -153,9 +153,9 @@ def _execute(command: Literal["run", "screen"], given: dict[str, Any], settings:
     if out:
         out.check(expected_entries(plan))
     if given["dry_run"]:
-        cells = list_cells(plan, None if options.fresh else store)
-        print_table(cells.columns, cells.itertuples(index=False))
-        print(f"\n{len(cells)} cells, {(cells['state'] == 'done').sum()} done.")
+        jobs = list_jobs(plan, None if options.fresh else store)
+        print_table(jobs.columns, jobs.itertuples(index=False))
+        print(f"\n{len(jobs)} jobs, {(jobs['state'] == 'done').sum()} done.")
         return
     store = store or Store()
     try:
@@ -174,7 +174,7 @@ def _execute(command: Literal["run", "screen"], given: dict[str, Any], settings:
     if command == "run" and study.log.models:
         print(f"Register: shiftprune register --name NAME{' --dataset DATASET' * (len(plan.tasks) > 1)}")
     if findings.failures:
-        print("Error: these cells failed. The same command tries them again.", file=sys.stderr)
+        print("Error: these jobs failed. The same command tries them again.", file=sys.stderr)
         print(*findings.failures, sep="\n", file=sys.stderr)
         raise Exit(1)
 
@@ -191,7 +191,7 @@ def _run_command(given: dict[str, Any]) -> str:
 
 def _print_findings(findings: "Findings") -> None:
     from shiftprune.report import by_headline, by_truth, comparison_table, next_command
-    from shiftprune.report.subgroup_section import worst_groups
+    from shiftprune.report.experiment_page.subgroup_section import worst_groups
 
     print()
     for table in map(comparison_table, by_headline(findings.results)):

@@ -44,8 +44,8 @@ Plugins = Annotated[
         metavar="FILE|MODULE", callback=_use_plugins, help="Python code that registers parts. Repeatable."
     ),
 ]
-DryRun = Annotated[bool, Option("--dry-run", help="Check the study and list its cells, with what is done.")]
-Fresh = Annotated[bool, Option("--fresh", help="Compute every cell again, in a new parent run.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Check the study and list its jobs, with what is done.")]
+Fresh = Annotated[bool, Option("--fresh", help="Compute every job again, in a new parent run.")]
 
 
 def with_table_flags(command: Function) -> Function:

@@ -38,7 +38,7 @@ def evaluate(
     from shiftprune.evaluation.assessment import assess
     from shiftprune.experiment.destinations import PAGE
     from shiftprune.experiment.in_use import ModelInUse, open_any_model
-    from shiftprune.report.assessment_page import evaluation_sections, summary
+    from shiftprune.report.model_pages.assessment import evaluation_sections, summary
 
     use = ModelInUse("evaluate", model, file, out, writes=[_RESULTS, PAGE], reads=map(Path, against or ()))
     rivals = {address: open_any_model(address) for address in against or ()}
@@ -74,7 +74,7 @@ def threshold(
     from shiftprune.evaluation.thresholds import Goal, best_threshold
     from shiftprune.experiment.destinations import MODEL, PAGE
     from shiftprune.experiment.in_use import ModelInUse
-    from shiftprune.report.assessment_page import decisions_in_words, threshold_sections
+    from shiftprune.report.model_pages.assessment import decisions_in_words, threshold_sections
 
     goal = Goal(recall, precision, alert_rate, None if cost is None else _costs(cost))
     use = ModelInUse("threshold", model, file, out, writes=[MODEL, PAGE])

@@ -14,7 +14,7 @@ def explain(
     from shiftprune.evaluation.importance import Effects
     from shiftprune.experiment.destinations import PAGE
     from shiftprune.experiment.in_use import ModelInUse
-    from shiftprune.report.effect_sections import effect_sections, effects_summary
+    from shiftprune.report.model_pages.effects import effect_sections, effects_summary
 
     use = ModelInUse("explain", model, file, out, ["importance.csv", PAGE], filter(None, [reference]))
     explained = use.model.with_reference(use.rows(reference)) if reference else use.model
@@ -44,7 +44,7 @@ def monitor(
     from shiftprune.evaluation.drift import measure_drift
     from shiftprune.experiment.destinations import PAGE
     from shiftprune.experiment.in_use import ModelInUse
-    from shiftprune.report.drift_sections import drift_findings, drift_sections, drift_verdict
+    from shiftprune.report.model_pages.drift import drift_findings, drift_sections, drift_verdict
 
     use = ModelInUse("monitor", model, file, out, ["drift.csv", PAGE], filter(None, [reference]))
     drift = measure_drift(use.model, use.rows(), use.rows(reference) if reference else None, ignore or ())

@@ -11,9 +11,9 @@ from shiftprune.datasets.catalogue import CATALOGUE
 from shiftprune.datasets.tableshift.export import holds_export, read_export
 from shiftprune.datasets.tableshift.package import fetch_from_package
 from shiftprune.runtime.errors import InputError, unknown
-from shiftprune.tables.cells import as_list, find_column, key_of
 from shiftprune.tables.files.parquet import parquet_parts
 from shiftprune.tables.table import Notes, Table
+from shiftprune.tables.values import as_list, find_column, key_of
 from shiftprune.task.assembly import assemble, read_unlabelled, unused_columns
 from shiftprune.task.checks import check_labels
 from shiftprune.task.options import TABLE_OPTIONS, TableOptions, takes_table_options

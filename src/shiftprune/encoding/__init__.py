@@ -1,7 +1,6 @@
-"""`Encoder` for the features, and `Target` for the label."""
+"""`Encoder`: from raw columns to features."""
 
 from shiftprune.encoding.column import Column
 from shiftprune.encoding.encoder import Encoder
-from shiftprune.encoding.target import Target
 
-__all__ = ["Column", "Encoder", "Target"]
+__all__ = ["Column", "Encoder"]

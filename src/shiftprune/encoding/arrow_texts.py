@@ -12,11 +12,11 @@ _word = np.uint64
 _FIRST_BYTES = np.array([(1 << 8 * n_bytes) - 1 for n_bytes in range(8)], _word)
 
 
-def distinct_texts(cells: pd.Series) -> tuple[np.ndarray, list[str]] | None:
-    """Like `distinct`, with the empty text for a gap. None unless Arrow holds the texts, and few differ."""
-    if not isinstance(cells.array, pd.arrays.ArrowExtensionArray):
+def distinct_texts(values: pd.Series) -> tuple[np.ndarray, list[str]] | None:
+    """Like `distinct`, with '' if missing. None unless Arrow holds the texts, and few differ."""
+    if not isinstance(values.array, pd.arrays.ArrowExtensionArray):
         return None
-    texts = pa.array(cells.array)
+    texts = pa.array(values.array)
     if texts.type not in (pa.string(), pa.large_string()) or not len(texts):
         return None
     texts = texts.cast(pa.large_string())

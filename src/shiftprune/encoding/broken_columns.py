@@ -16,10 +16,10 @@ from shiftprune.encoding.compact import CompactRows
 from shiftprune.encoding.encoder import Encoder
 from shiftprune.encoding.summary import FEWEST_VALUES, Summary, magnitudes_of
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
-from shiftprune.tables.cells import distinct, listed, text_of
+from shiftprune.tables.values import distinct, listed, text_of
 
 _MOST_ROWS = 1000
-# Of the share of cells that were filled, or known, in training: how little must be left.
+# Of the share of values that were filled, or known, in training: how little must be left.
 _FILLED_LEFT, _KNOWN_LEFT = 0.05, 0.5
 # Typical values this many times larger or smaller, or this far clear of the old range, are in another unit.
 _TYPICAL_FACTOR, _RANGE_FACTOR = 5, 2
@@ -55,10 +55,10 @@ def warn_of_broken_columns(encoder: Encoder, frame: pd.DataFrame, rows: CompactR
     suspects = range(len(encoder.columns)) if rows is None else _suspects(encoder, rows, sample)
     selected = encoder.select(frame) if suspects else []
     names_by_fault: dict[str, list[str]] = {}
-    for column, cells in ((encoder.columns[at], selected[at].iloc[sample]) for at in suspects):
-        # The sample may lack the one cell that settles how a column of text is spelt.
+    for column, values in ((encoder.columns[at], selected[at].iloc[sample]) for at in suspects):
+        # The sample may lack the one value that settles how a column of text is spelt.
         with suppress(InputError):
-            if column.name not in reported and (fault := _fault(column, cells)):
+            if column.name not in reported and (fault := _fault(column, values)):
                 names_by_fault.setdefault(fault, []).append(column.name)
                 reported.add(column.name)
     if names_by_fault:
@@ -72,7 +72,7 @@ def warn_of_broken_columns(encoder: Encoder, frame: pd.DataFrame, rows: CompactR
 
 
 def _suspects(encoder: Encoder, rows: CompactRows, sample: np.ndarray) -> list[int]:
-    """The positions of the columns that may have a fault. A gap among levels looks like some other level."""
+    """Which columns may have a fault. Among levels, a missing value looks like some other level."""
     suspects, variables, numbers = [], rows.variables[:, sample], rows.numbers[:, sample]
     for at, (column, place) in enumerate(zip(encoder.columns, encoder.reader.variable_of, strict=True)):
         summary = column.summary or _cautious_summary(column)
@@ -89,18 +89,18 @@ def _suspects(encoder: Encoder, rows: CompactRows, sample: np.ndarray) -> list[i
     return suspects
 
 
-def _fault(column: Column, cells: pd.Series) -> str:
+def _fault(column: Column, raw: pd.Series) -> str:
     summary = column.summary or _cautious_summary(column)
     if column.kind == "category":
-        codes, levels = distinct(cells)
+        codes, levels = distinct(raw)
         filled = np.array([text_of(level) != "" for level in levels])[codes]
     else:
-        values = column.values(cells)
+        values = column.values(raw)
         filled = ~np.isnan(values)
     if _fell_short(filled, summary.filled_share, _FILLED_LEFT):
         return "nearly every cell is empty"
     if column.kind == "category":
-        known = column.all_levels.slots(cells) < len(column.all_levels.levels)
+        known = column.all_levels.slots(raw) < len(column.all_levels.levels)
         known_share = (column.rates or summary).known_share
         return "most codes are unknown" if _fell_short(known[filled], known_share, _KNOWN_LEFT) else ""
     return "the numbers seem to be in another unit" if _is_rescaled(values, summary) else ""
@@ -126,6 +126,6 @@ def _is_rescaled(values: np.ndarray, summary: Summary) -> bool:
 
 def _cautious_summary(column: Column) -> Summary:
     """For a model of release 0.1.0, which kept none: shares lower than training is likely to have had."""
-    had_no_gaps = column.kind == "category" and "" not in column.levels + column.lookalikes
+    was_complete = column.kind == "category" and "" not in column.levels + column.lookalikes
     known_share = 1.0 if not column.has_other else 0.2 if len(column.levels) < 100 else 0.02
-    return Summary(1.0 if had_no_gaps else 0.2, known_share)
+    return Summary(1.0 if was_complete else 0.2, known_share)

@@ -1,4 +1,4 @@
-"""One raw column of a task, and how its cells are understood whatever type they arrive in."""
+"""One raw column of a task, and how its values are understood whatever type they arrive in."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,12 +10,11 @@ import pandas as pd
 from shiftprune.encoding.cuts import cuts_for_ranks
 from shiftprune.encoding.level_rates import LevelRates
 from shiftprune.encoding.summary import Summary, magnitudes_of
-from shiftprune.encoding.target import Weights
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import ColumnKind, distinct, kind_of, levels_of, listed, text_of
 from shiftprune.tables.dates import from_days, plain_times, to_days
 from shiftprune.tables.numerals import number_in
 from shiftprune.tables.spellings import ParsedColumn, Resolver
+from shiftprune.tables.values import ColumnKind, distinct, kind_of, levels_of, listed, text_of
 
 _RARE_SHARE = 0.01
 _MOST_LEVELS_KEPT = 100
@@ -34,8 +33,8 @@ class Column:
         lookalikes: Rare levels that must not be taken for a kept one, as `07` might be for `7`.
         spelling: The decimal mark or date order of the training table, for texts that could be either.
         cuts: If any, the feature is the number of these that the value exceeds, and not the value itself.
-        rates: If any, a category has one more feature, its last: the rate of the cell's level.
-        summary: What the training cells were like. Models of release 0.1.0 have none.
+        rates: If any, a category has one more feature, its last: the rate of the value's level.
+        summary: What the training values were like. Models of release 0.1.0 have none.
     """
 
     name: str
@@ -49,13 +48,13 @@ class Column:
     summary: Summary | None = None
 
     @classmethod
-    def fit(cls, cells: pd.Series, spelling: str = "") -> Self:
-        name, kind = str(cells.name), kind_of(cells)
+    def fit(cls, values: pd.Series, spelling: str = "") -> Self:
+        name, kind = str(values.name), kind_of(values)
         if kind != "category":
-            magnitudes = magnitudes_of(cls(name, kind).values(cells)) if kind == "number" else ()
-            summary = Summary(_share(cells.count(), len(cells)), magnitudes=magnitudes)
+            magnitudes = magnitudes_of(cls(name, kind).values(values)) if kind == "number" else ()
+            summary = Summary(_share(values.count(), len(values)), magnitudes=magnitudes)
             return cls(name, kind, spelling=spelling, summary=summary)
-        codes, keys = levels_of(cells)
+        codes, keys = levels_of(values)
         counts = np.bincount(codes, minlength=len(keys))
         kept = _levels_to_keep(counts)
         levels = tuple(keys[at] for at in np.flatnonzero(kept))
@@ -63,18 +62,18 @@ class Column:
         numbers = {number_in(level) for level in levels} - {None}
         lookalikes = tuple(key for key in rare if not key or (numbers and number_in(key) in numbers))
         filled = counts * np.array([key != "" for key in keys], bool)
-        summary = Summary(_share(filled.sum(), len(cells)), _share(filled[kept].sum(), filled.sum()))
+        summary = Summary(_share(filled.sum(), len(values)), _share(filled[kept].sum(), filled.sum()))
         return cls(name, kind, levels, bool(rare), lookalikes, summary=summary)
 
-    def with_cuts(self, cells: pd.Series) -> Self:
-        """This column as ranks, if single precision cannot tell these training cells apart."""
-        return self if self.kind == "category" else replace(self, cuts=cuts_for_ranks(self.values(cells)))
+    def with_cuts(self, values: pd.Series) -> Self:
+        """This column as ranks, if single precision cannot tell these training values apart."""
+        return self if self.kind == "category" else replace(self, cuts=cuts_for_ranks(self.values(values)))
 
-    def with_rates(self, cells: pd.Series, goals: np.ndarray, weights: Weights = None) -> Self:
+    def with_rates(self, values: pd.Series, encoded: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """This column with its levels' rates in these training rows, if 0/1 features do not serve them."""
         if self.kind != "category" or not (self.has_other or len(self.levels) >= _FEWEST_LEVELS_RATED):
             return self
-        codes, keys = levels_of(cells)
+        codes, keys = levels_of(values)
         counts, common = np.bincount(codes, minlength=len(keys)), set(self.levels)
         commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS_RATED]
         enough = sorted(keys[at] for at in commonest if counts[at] >= _FEWEST_ROWS_OF_A_LEVEL)
@@ -85,7 +84,7 @@ class Column:
         slots = np.array([places.get(key, len(places)) for key in keys])
         filled = counts * np.array([key != "" for key in keys], bool)
         known_share = _share(filled[slots < len(places)].sum(), filled.sum())
-        rates = LevelRates.fit(rare, known_share, slots[codes], goals, len(places) + 1, weights)
+        rates = LevelRates.fit(rare, known_share, slots[codes], encoded, len(places) + 1, weights)
         return replace(self, rates=rates)
 
     @property
@@ -106,43 +105,43 @@ class Column:
             return self
         return Column(self.name, self.kind, self.levels + self.rates.rare_levels, True, self.lookalikes)
 
-    def feature(self, cells: pd.Series) -> np.ndarray:
+    def feature(self, values: pd.Series) -> np.ndarray:
         """The feature of a number or date column: its `numbers`, or their ranks among the `cuts`."""
-        return self.feature_of(self.values(cells))
+        return self.feature_of(self.values(values))
 
     def feature_of(self, values: np.ndarray) -> np.ndarray:
         if not self.cuts:
             return values.clip(-_LARGEST, _LARGEST).astype(np.float32)
         return np.where(np.isnan(values), np.nan, np.searchsorted(self.cuts, values)).astype(np.float32)
 
-    def values(self, cells: pd.Series) -> np.ndarray:
-        """A number or date column in double precision, with dates as days since 1970 and NaN in the gaps."""
-        cells = plain_times(cells)
-        if kind_of(cells) == self.kind:
-            return to_days(cells) if self.kind == "date" else cells.to_numpy(np.float64, na_value=np.nan)
-        return Resolver().read(ParsedColumn(cells, self.kind), self.spelling)
+    def values(self, raw: pd.Series) -> np.ndarray:
+        """A number or date column in double precision, with dates as days since 1970 and NaN if missing."""
+        raw = plain_times(raw)
+        if kind_of(raw) == self.kind:
+            return to_days(raw) if self.kind == "date" else raw.to_numpy(np.float64, na_value=np.nan)
+        return Resolver().read(ParsedColumn(raw, self.kind), self.spelling)
 
-    def numbers(self, cells: pd.Series) -> np.ndarray:
+    def numbers(self, values: pd.Series) -> np.ndarray:
         """`values` in single precision, finite or NaN."""
-        return np.clip(self.values(cells), -_LARGEST, _LARGEST).astype(np.float32)
+        return np.clip(self.values(values), -_LARGEST, _LARGEST).astype(np.float32)
 
-    def slots(self, cells: pd.Series) -> np.ndarray:
-        """For each cell of a category column, the position of its level; `len(levels)` for any other."""
-        codes, values = distinct(cells)
+    def slots(self, raw: pd.Series) -> np.ndarray:
+        """For each value of a category column, the position of its level; `len(levels)` for any other."""
+        codes, values = distinct(raw)
         return np.array([self.slot(value) for value in values], np.intp)[codes]
 
-    def typed(self, cells: pd.Series) -> pd.Series:
-        """The cells with a numeric dtype for a number and a datetime one for a date."""
-        if self.kind in ("category", kind_of(cells)):
-            return cells
-        values = self.values(cells)
-        return pd.Series(from_days(values) if self.kind == "date" else values, cells.index, name=cells.name)
+    def typed(self, raw: pd.Series) -> pd.Series:
+        """The values with a numeric dtype for a number and a datetime one for a date."""
+        if self.kind in ("category", kind_of(raw)):
+            return raw
+        values = self.values(raw)
+        return pd.Series(from_days(values) if self.kind == "date" else values, raw.index, name=raw.name)
 
     def slot(self, value: object) -> int:
-        """`slots` for one cell."""
+        """`slots` for one value."""
         key, other = text_of(value).casefold(), len(self.levels)
         if not key:
-            # pandas reads the word None as a gap, so where training had no gaps that is what a gap is.
+            # pandas reads the word None as missing, so where training lacked no value, that word is meant.
             return self._slots.get("", self._slots.get("none", other))
         if isinstance(value, str) and key in self._slots:
             return self._slots[key]

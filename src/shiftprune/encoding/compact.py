@@ -19,7 +19,7 @@ from shiftprune.encoding.column import Column
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.kernel import borrowing_kernel
 from shiftprune.runtime.threads import map_blocks
-from shiftprune.tables.cells import distinct
+from shiftprune.tables.values import distinct
 
 _LARGEST = float(np.finfo(np.float32).max)
 _MANY_ROWS = 10_000
@@ -90,8 +90,8 @@ class CompactReader:
         variable, is_level, low, high = (np.array(each) for each in zip(*features, strict=True))
         self._layout = Layout(variable, is_level, low.astype(np.float32), high.astype(np.float32))
 
-    def of_cells(self, selected: Sequence[pd.Series]) -> CompactRows:
-        """`selected` are the cells of each column."""
+    def of_column(self, selected: Sequence[pd.Series]) -> CompactRows:
+        """`selected` are the values of each column."""
         n_rows, n_numeric = len(selected[0]), len(self._numeric)
         variables = np.empty((len(self._columns) + len(self._rated), n_rows), np.float32)
         numbers = np.empty((n_numeric, n_rows))
@@ -103,7 +103,7 @@ class CompactReader:
                     numbers[place] = self._columns[at].values(selected[at])
                     variables[place] = self._columns[at].feature_of(numbers[place])
                     continue
-                codes, slots = self._levels[place - n_numeric].of_cells(selected[at])
+                codes, slots = self._levels[place - n_numeric].of_column(selected[at])
                 _fill(slots.astype(np.float32), codes, variables[place])
                 if place in rated:
                     _fill(rated[place][1][slots], codes, variables[rated[place][0]])
@@ -117,7 +117,7 @@ class CompactReader:
             return None
         try:
             values = [_plain_value(record[column.name], column) for column in self._numeric]
-            slots = [levels.of_cell(record[levels.name]) for levels in self._levels]
+            slots = [levels.of_value(record[levels.name]) for levels in self._levels]
         except (KeyError, ValueError):
             return None
         variables = values + slots
@@ -135,25 +135,25 @@ class _Levels:
 
     def __init__(self, column: Column) -> None:
         self.column, self.name, self._slot = column, column.name, column.all_levels.slot
-        self._of_gap = self._slot(None)
+        self._if_missing = self._slot(None)
         self._of_text: dict[str, int] = {}
 
-    def of_cell(self, cell: Any) -> int:
-        if type(cell) is str:
-            slot = self._of_text.get(cell)
-            return self._of_value(cell) if slot is None else slot
-        if type(cell) not in _PLAIN_LEVELS:
+    def of_value(self, value: Any) -> int:
+        if type(value) is str:
+            slot = self._of_text.get(value)
+            return self._of_value(value) if slot is None else slot
+        if type(value) not in _PLAIN_LEVELS:
             raise ValueError
-        return self._of_gap if cell is None or cell != cell else self._slot(cell)
+        return self._if_missing if value is None or value != value else self._slot(value)
 
-    def of_cells(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's code, and each code's position."""
-        given = cells.array
+    def of_column(self, raw: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """Each value's code, and each code's position."""
+        given = raw.array
         if isinstance(given, pd.Categorical) and len(given.categories) <= len(given):
-            # A category that no cell holds must not be refused, so a refusal is left to `distinct`.
+            # A category that no value holds must not be refused, so a refusal is left to `distinct`.
             with suppress(InputError):
                 return given.codes, self._of_values([*given.categories.tolist(), None])
-        codes, values = (len(cells) >= _MANY_ROWS and distinct_texts(cells)) or distinct(cells)
+        codes, values = (len(raw) >= _MANY_ROWS and distinct_texts(raw)) or distinct(raw)
         return codes, self._of_values(values)
 
     def _of_values(self, values: list[Any]) -> np.ndarray:
@@ -179,23 +179,23 @@ def _fill(table: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
 
 
 @borrowing_kernel
-def _look_up(after_gap: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
+def _look_up(shifted_table: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(codes)):
-        out[row] = after_gap[np.uint32(codes[row] + 1)]
+        out[row] = shifted_table[np.uint32(codes[row] + 1)]
 
 
-def _plain_value(cell: Any, column: Column) -> float:
-    """A number, or a date in days. Raises ValueError for a cell that is not plainly one."""
-    kind = type(cell)
-    if cell is None or (kind is float and cell != cell):
+def _plain_value(value: Any, column: Column) -> float:
+    """A number, or a date in days. Raises ValueError for a value that is not plainly one."""
+    kind = type(value)
+    if value is None or (kind is float and value != value):
         return math.nan
     if column.kind == "number":
-        if kind in _PLAIN_NUMBERS and not abs(cell) > _LARGEST:
-            return float(cell)
+        if kind in _PLAIN_NUMBERS and not abs(value) > _LARGEST:
+            return float(value)
         raise ValueError
-    if kind is datetime.date or (kind is str and _ISO_DAY.fullmatch(cell)):
-        cell = datetime.datetime.fromisoformat(str(cell))
-    if type(cell) in _MOMENTS and cell.tzinfo is None and 1900 <= cell.year < 2100:
-        moment = datetime.datetime.combine(cell.date(), cell.time())
+    if kind is datetime.date or (kind is str and _ISO_DAY.fullmatch(value)):
+        value = datetime.datetime.fromisoformat(str(value))
+    if type(value) in _MOMENTS and value.tzinfo is None and 1900 <= value.year < 2100:
+        moment = datetime.datetime.combine(value.date(), value.time())
         return (moment - _START_OF_1970) / _DAY
     raise ValueError

@@ -11,19 +11,19 @@ from shiftprune.encoding.column import Column
 from shiftprune.encoding.encoder import Encoder
 from shiftprune.encoding.new_levels import warn_of_new_levels
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import find_column, key_of, kind_of, locate
 from shiftprune.tables.dates import from_days, plain_times
 from shiftprune.tables.files import TableFile, open_table_file
 from shiftprune.tables.files.header import headerless_hint
 from shiftprune.tables.frames import TableLike, as_frame
 from shiftprune.tables.spellings import ParsedColumn, Resolver
 from shiftprune.tables.table import column_names
+from shiftprune.tables.values import find_column, key_of, kind_of, locate
 
 
 def conform(frame: pd.DataFrame, encoder: Encoder, source: str) -> pd.DataFrame:
     """The encoder's columns of `frame`, named, ordered and typed as at training."""
     pairs = zip(encoder.columns, encoder.select(frame, source), strict=True)
-    return pd.DataFrame({column.name: column.typed(cells) for column, cells in pairs}, copy=False)
+    return pd.DataFrame({column.name: column.typed(values) for column, values in pairs}, copy=False)
 
 
 def read_batches(path: str | PathLike[str], encoder: Encoder) -> Iterator[pd.DataFrame]:
@@ -34,7 +34,7 @@ def read_batches(path: str | PathLike[str], encoder: Encoder) -> Iterator[pd.Dat
 def read_batches_keeping(
     path: str | PathLike[str], encoder: Encoder, keep: Sequence[str]
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Like `read_batches`, and beside each batch the columns to `keep`, with their cells as in the file.
+    """Like `read_batches`, and beside each batch the columns to `keep`, with their values as in the file.
 
     A file without rows gives one empty batch.
     """
@@ -87,16 +87,16 @@ def _typed_batches(
         searched.add(doubtful.name)
         kin = [column.name for column in columns if column.kind == doubtful.kind]
         for batch in file.batches([positions[name] for name in kin], [False] * len(kin)):
-            for name, cells in zip(kin, batch, strict=True):
-                if kind_of(cells) == "category" and name not in resolver.proved:
-                    resolver.observe(ParsedColumn(cells.rename(name), doubtful.kind))
+            for name, raw in zip(kin, batch, strict=True):
+                if kind_of(raw) == "category" and name not in resolver.proved:
+                    resolver.observe(ParsedColumn(raw.rename(name), doubtful.kind))
             if doubtful.name in resolver.proved:
                 return
 
-    def typed(column: Column, cells: pd.Series) -> pd.Series:
-        if column.kind == "category" or kind_of(cells := plain_times(cells)) == column.kind:
-            return cells
-        parsed = ParsedColumn(cells, column.kind)
+    def typed(column: Column, raw: pd.Series) -> pd.Series:
+        if column.kind == "category" or kind_of(raw := plain_times(raw)) == column.kind:
+            return raw
+        parsed = ParsedColumn(raw, column.kind)
         if parsed.doubtful and column.name not in {*searched, *resolver.proved}:
             search_file(column)
         values = resolver.read(parsed, column.spelling)
@@ -106,7 +106,7 @@ def _typed_batches(
     as_numbers = [column.kind == "number" for column in columns] + [False] * len(kept)
     for batch in file.batches([*positions.values(), *kept.values()], as_numbers):
         pairs = zip(columns, batch, strict=False)
-        rows = {column.name: typed(column, cells.rename(column.name)) for column, cells in pairs}
+        rows = {column.name: typed(column, raw.rename(column.name)) for column, raw in pairs}
         unwarned = [column for column in unwarned if not warn_of_new_levels(column, rows[column.name])]
         yield (
             pd.DataFrame(rows, copy=False),

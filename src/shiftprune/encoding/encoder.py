@@ -11,19 +11,18 @@ import pandas as pd
 from shiftprune.encoding.column import Column
 from shiftprune.encoding.compact import CompactReader, CompactRows
 from shiftprune.encoding.stored import columns_from_dict, columns_to_dict
-from shiftprune.encoding.target import Weights
 from shiftprune.tables import limits
-from shiftprune.tables.cells import locate
 from shiftprune.tables.frames import TableLike, as_frame
+from shiftprune.tables.values import locate
 
 # Columns are written into row-major output a block at a time, so that the block stays in cache.
-_CELLS_A_BLOCK = 2**18
-_COMPACT_CELLS_AT_ONCE = 2**25
+_VALUES_A_BLOCK = 2**18
+_COMPACT_VALUES_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Keeps numbers unscaled with their gaps, turns dates into days and categories into 0/1 features.
+    """Keeps numbers unscaled or missing, turns dates into days and categories into 0/1 features.
 
     A task's encoder does no more, and knows nothing of the labels. A pool's may add ranks and level rates.
     """
@@ -36,19 +35,21 @@ class Encoder:
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, spellings: Mapping[str, str] | None = None) -> Self:
-        """Take each column's kind from its dtype, and a category's levels from its cells."""
+        """Take each column's kind from its dtype, and a category's levels from its values."""
         spellings = spellings or {}
-        encoder = cls(tuple(Column.fit(cells, spellings.get(str(name), "")) for name, cells in frame.items()))
+        encoder = cls(
+            tuple(Column.fit(values, spellings.get(str(name), "")) for name, values in frame.items())
+        )
         limits.check_features(encoder.n_features)
         return encoder
 
     def with_cuts(self, train: pd.DataFrame) -> Self:
         pairs = zip(self.columns, self.select(train), strict=True)
-        return type(self)(tuple(column.with_cuts(cells) for column, cells in pairs))
+        return type(self)(tuple(column.with_cuts(values) for column, values in pairs))
 
-    def with_rates(self, train: pd.DataFrame, goals: np.ndarray, weights: Weights = None) -> Self:
+    def with_rates(self, train: pd.DataFrame, encoded: np.ndarray, weights: np.ndarray | None = None) -> Self:
         pairs = zip(self.columns, self.select(train), strict=True)
-        return type(self)(tuple(column.with_rates(cells, goals, weights) for column, cells in pairs))
+        return type(self)(tuple(column.with_rates(values, encoded, weights) for column, values in pairs))
 
     def with_features_of(self, other: "Encoder") -> Self:
         """These columns' names and spellings, with the cuts and rates that `other` has for the same table."""
@@ -82,26 +83,26 @@ class Encoder:
         return as_frame(rows, [column.name for column in self.columns], source)
 
     def select(self, frame: TableLike, source: str = "The table") -> list[pd.Series]:
-        """The cells of each of `columns`, found by name."""
+        """The values of each of `columns`, found by name."""
         frame = self.as_frame(frame, source)
         positions = locate([column.name for column in self.columns], frame.columns, source)
-        cells = [series for _, series in frame.items()]
-        return [cells[position] for position in positions]
+        values = [series for _, series in frame.items()]
+        return [values[position] for position in positions]
 
     def transform(self, frame: TableLike, train_positions: np.ndarray | None = None) -> np.ndarray:
         """Encode rows as a C-ordered float32 array of shape (rows, n_features).
 
-        Columns may come in any order and dtype, among others. A cell that cannot be understood
-        raises `InputError`; it never becomes a gap. For rows of the `train` split give their positions in it,
+        Columns may come in any order and dtype, among others. A value that cannot be understood
+        raises `InputError`; it never goes missing. For rows of the `train` split give their positions in it,
         so that no row's level rates count its own label.
         """
         frame = self.as_frame(frame)
         selected = self.select(frame)
         features = np.empty((len(frame), self.n_features), np.float32)
-        # Text is read a whole column at once, since any one cell may settle how the others are spelt.
+        # Text is read a whole column at once, since any one value may settle how the others are spelt.
         pairs = zip(self.columns, selected, strict=True)
-        compact = [_compact(column, cells, train_positions) for column, cells in pairs]
-        step = max(256, _CELLS_A_BLOCK // max(1, self.n_features))
+        compact = [_compact(column, raw, train_positions) for column, raw in pairs]
+        step = max(256, _VALUES_A_BLOCK // max(1, self.n_features))
         for start in range(0, len(frame), step):
             rows = slice(start, start + step)
             block = np.empty(features[rows].shape[::-1], np.float32)
@@ -135,14 +136,14 @@ class Encoder:
 
     @property
     def batch_rows(self) -> int:
-        return max(1, _COMPACT_CELLS_AT_ONCE // len(self.columns))
+        return max(1, _COMPACT_VALUES_AT_ONCE // len(self.columns))
 
     def compact(self, frame: pd.DataFrame) -> Iterator[CompactRows]:
         """New rows in compact form, in one or more batches of `batch_rows`."""
         step = self.batch_rows
         for start in range(0, max(1, len(frame)), step):
             batch = frame if len(frame) <= step else frame.iloc[start : start + step]
-            yield self.reader.of_cells(self.select(batch))
+            yield self.reader.of_column(self.select(batch))
 
     def to_dict(self) -> dict[str, Any]:
         return columns_to_dict(self.columns)
@@ -153,11 +154,11 @@ class Encoder:
 
 
 def _compact(
-    column: Column, cells: pd.Series, train_positions: np.ndarray | None
+    column: Column, values: pd.Series, train_positions: np.ndarray | None
 ) -> tuple[np.ndarray | None, np.ndarray | None]:
     """Which of the column's 0/1 features is 1, and the feature that is a number, where it has them."""
     if column.kind != "category":
-        return None, column.feature(cells)
-    slots, other = column.all_levels.slots(cells), len(column.levels)
+        return None, column.feature(values)
+    slots, other = column.all_levels.slots(values), len(column.levels)
     rates = column.rates.of(slots, train_positions) if column.rates else None
     return np.minimum(slots, other).astype(np.min_scalar_type(other)), rates

@@ -9,8 +9,6 @@ from typing import Self
 
 import numpy as np
 
-from shiftprune.encoding.target import Weights
-
 N_FOLDS = 5
 # A level's rate is drawn toward the overall one, as if it had this many more rows at that rate.
 _PRIOR_ROWS = 10
@@ -22,7 +20,7 @@ class LevelRates:
 
     Attributes:
         rare_levels: Keys of the levels that have a rate but no 0/1 feature.
-        known_share: The share of the filled training cells whose level has a rate of its own.
+        known_share: The share of the filled training values whose level has a rate of its own.
         values: The rates for new rows.
         by_fold: The rates for the training rows of each fold. Pools keep them; models do not.
     """
@@ -40,13 +38,13 @@ class LevelRates:
         slots: np.ndarray,
         labels: np.ndarray,
         n_slots: int,
-        weights: Weights = None,
+        weights: np.ndarray | None = None,
     ) -> Self:
         """`slots` holds each training row's place in `values`."""
         labels = labels if labels.ndim == 1 else most_telling_mix(slots, labels)
-        cells = folds_of(np.arange(len(slots))) * n_slots + slots
+        raw = folds_of(np.arange(len(slots))) * n_slots + slots
         counts, sums = (
-            np.bincount(cells, amounts, N_FOLDS * n_slots).reshape(N_FOLDS, n_slots)
+            np.bincount(raw, amounts, N_FOLDS * n_slots).reshape(N_FOLDS, n_slots)
             for amounts in (weights, labels if weights is None else weights * labels)
         )
         # The first line leaves out no rows, and each of the others one fold.

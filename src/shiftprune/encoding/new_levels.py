@@ -8,17 +8,17 @@ import pandas as pd
 from shiftprune.encoding.broken_columns import mark_reported
 from shiftprune.encoding.column import Column
 from shiftprune.runtime.errors import ShiftPruneWarning
-from shiftprune.tables.cells import distinct, listed, text_of
+from shiftprune.tables.values import distinct, listed, text_of
 
 _FEWEST_ROWS_TO_JUDGE = 100
 
 
-def warn_of_new_levels(column: Column, cells: pd.Series) -> bool:
-    """Warn if these cells of a category column hold new levels, and say whether they did."""
-    column, (codes, values) = column.all_levels, distinct(cells)
+def warn_of_new_levels(column: Column, raw: pd.Series) -> bool:
+    """Warn if these values of a category column hold new levels, and say whether they did."""
+    column, (codes, values) = column.all_levels, distinct(raw)
     texts = np.array([text_of(value) for value in values], object)
     filled = texts != ""
-    new = filled & (column.slots(pd.Series(values, dtype=object, name=cells.name)) == len(column.levels))
+    new = filled & (column.slots(pd.Series(values, dtype=object, name=raw.name)) == len(column.levels))
     # The rarest levels are not stored, so beside them only a column without any known level is surely wrong.
     if column.has_other and ((new != filled).any() or filled[codes].sum() < _FEWEST_ROWS_TO_JUDGE):
         return False

@@ -1,4 +1,4 @@
-"""The few figures that a column keeps of its training cells, to notice later when it arrives broken."""
+"""The few figures that a column keeps of its training values, to notice later when it arrives broken."""
 
 from dataclasses import dataclass
 
@@ -11,11 +11,11 @@ _MOST_VALUES = 5000
 
 @dataclass(frozen=True)
 class Summary:
-    """A column's training cells in brief.
+    """A column's training values in brief.
 
     Attributes:
-        filled_share: The share of cells that are not gaps.
-        known_share: For a category, the share of the filled cells whose level has a feature.
+        filled_share: The share of values that are not missing values.
+        known_share: For a category, the share of the filled values whose level has a feature.
         magnitudes: For a number, what `magnitudes_of` gave.
     """
 

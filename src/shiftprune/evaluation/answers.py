@@ -13,13 +13,13 @@ import pandas as pd
 
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
 from shiftprune.encoding.conforming import read_like
-from shiftprune.encoding.labels import label_order, matching_key
-from shiftprune.encoding.target import Binary, Regression, Target
 from shiftprune.evaluation.subgroups import typed_if_possible
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import column_name, distinct, key_of, kind_of, listed, locate, text_of
 from shiftprune.tables.files import open_table_file
+from shiftprune.tables.values import column_name, distinct, key_of, kind_of, listed, locate, text_of
+from shiftprune.targets import Binary, Regression, Target
+from shiftprune.targets.labels import label_order, matching_key
 
 _log = logging.getLogger(__name__)
 
@@ -89,27 +89,27 @@ def _unwrapped(model: Any) -> Any:
 
 
 def _plain_table(table: Any, model: Predictor) -> pd.DataFrame:
-    """The cells much as pandas would read them, since that is how another library's model was trained."""
+    """The values much as pandas would read them, since that is how another library's model was trained."""
     if not isinstance(table, str | PathLike):
         return model.encoder.as_frame(table)
     with open_table_file(Path(table).expanduser(), whole=True) as file:
         pairs = enumerate(zip(file.names, file.columns(), strict=True))
-        columns = {column_name(at, name): cells.reset_index(drop=True) for at, (name, cells) in pairs}
+        columns = {column_name(at, name): values.reset_index(drop=True) for at, (name, values) in pairs}
     numbers = {key_of(column.name): column for column in model.encoder.columns if column.kind == "number"}
     return pd.DataFrame(
         {
-            name: numbers[key_of(name)].typed(cells) if key_of(name) in numbers else _plain_cells(cells)
-            for name, cells in columns.items()
+            name: numbers[key_of(name)].typed(values) if key_of(name) in numbers else _plain_values(values)
+            for name, values in columns.items()
         }
     )
 
 
-def _plain_cells(cells: pd.Series) -> pd.Series:
-    if cells.dtype.kind != "O":
-        return cells
-    if kind_of(typed := typed_if_possible(cells)) == "number":
+def _plain_values(raw: pd.Series) -> pd.Series:
+    if raw.dtype.kind != "O":
+        return raw
+    if kind_of(typed := typed_if_possible(raw)) == "number":
         return typed
-    codes, values = distinct(cells)
+    codes, values = distinct(raw)
     if set(map(key_of, values)) <= {"true", "false"}:
         return pd.Series(np.array([key_of(value) == "true" for value in values])[codes])
     texts = [value.strip() if isinstance(value, str) else value for value in values]

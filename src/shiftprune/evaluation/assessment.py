@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding.target import Binary, Target, Weights
 from shiftprune.evaluation import scoring
 from shiftprune.evaluation.answers import Answers, own_answers, rival_answers
 from shiftprune.evaluation.bootstrap import Estimate, Plan, bootstrap_means, estimate, resampling_plan
@@ -20,6 +19,7 @@ from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.progress import progress
+from shiftprune.targets import Binary, Target, Weights
 from shiftprune.task.splitting import Split
 
 _FEW_GROUPS = 20
@@ -46,9 +46,9 @@ class Assessment:
     def table(self) -> pd.DataFrame:
         """The table of `results.csv`: all rows first, and then the groups of each column in `rows.by`."""
         results = [{"by": "", "group": ALL_ROWS, **each, "worst": False} for each in self._results(None)]
-        for column, cells in self.rows.by.items():
+        for column, values in self.rows.by.items():
             with progress(f"Scoring by {column}"):
-                results += self.by_groups({column: cells})
+                results += self.by_groups({column: values})
         table = pd.DataFrame(results)
         return table[["model", *table.columns.drop(["model", "worst"]), "worst"]]
 
@@ -58,8 +58,8 @@ class Assessment:
         return self.table.select_dtypes("number").iloc[0].dropna().to_dict()
 
     def by_groups(self, columns: Mapping[str, pd.Series]) -> Iterator[dict[str, Any]]:
-        for column, cells in columns.items():
-            groups = list(subgroups(cells))
+        for column, values in columns.items():
+            groups = list(subgroups(values))
             results = [
                 [{"by": column, "group": name, **each} for each in self._results(at)] for name, at in groups
             ]
@@ -101,10 +101,10 @@ class Assessment:
             if evaluation is not evaluations[0]:
                 result |= _with_ends("difference", paired_difference(evaluations[0], evaluation))
                 if own.predicted is not None:
-                    gaps = log_losses(labels, answers[0].expected) - log_losses(labels, own.expected)
-                    (resampled,) = bootstrap_means(gaps[None], weights, plan)
+                    differences = log_losses(labels, answers[0].expected) - log_losses(labels, own.expected)
+                    (resampled,) = bootstrap_means(differences[None], weights, plan)
                     result |= _with_ends(
-                        "log_loss_difference", estimate(np.average(gaps, weights=weights), resampled)
+                        "log_loss_difference", estimate(np.average(differences, weights=weights), resampled)
                     )
             yield result
 

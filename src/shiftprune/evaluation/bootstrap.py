@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftprune.encoding.target import Weights
 from shiftprune.runtime.kernel import kernel
+from shiftprune.targets import Weights
 
 N_RESAMPLES = 1000
 CONFIDENCE = 0.95

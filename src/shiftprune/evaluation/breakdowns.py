@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from shiftprune.encoding.target import Target
 from shiftprune.evaluation.answers import answers_of_scores
 from shiftprune.evaluation.assessment import Assessment
 from shiftprune.evaluation.scoring import Evaluation
 from shiftprune.evaluation.subgroups import DOMAIN
+from shiftprune.targets import Target
 from shiftprune.task.splitting import TEST_SPLITS
 from shiftprune.task.task import Task
 

@@ -1,7 +1,7 @@
-"""Whether one column's cells are spread otherwise than before, by more than chance and by enough to matter.
+"""Whether one column's values are spread otherwise than before, by more than chance and by enough to matter.
 
-Each question, such as "how many are gaps?" or "how many are under 40?", gets Fisher's exact test, which holds
-for any number of rows. Bonferroni's correction then covers all the questions.
+Each question, such as "how many are missing?" or "how many are under 40?", gets Fisher's exact test, which
+holds for any number of rows. Bonferroni's correction then covers all the questions.
 """
 
 from collections.abc import Iterator
@@ -46,12 +46,12 @@ def distance(before: Histogram, now: Histogram) -> float:
 
 
 def find_change(
-    column: Column, before: Histogram, now: Histogram, level: float, only_gaps: bool = False
+    column: Column, before: Histogram, now: Histogram, level: float, only_missing: bool = False
 ) -> Change:
     """`level` is the accepted chance of finding a change where there is none."""
     from scipy.stats import hypergeom
 
-    asked = [each for each in _questions(column, before.marks) if each.topic == "gaps" or not only_gaps]
+    asked = [each for each in _questions(column, before.marks) if each.topic == "gaps" or not only_missing]
     counts = np.array([before.counts, now.counts])
     hits = np.array([counts[:, each.groups].sum(axis=1) for each in asked]).T
     totals = np.array([counts[:, each.among].sum(axis=1) for each in asked]).T
@@ -67,8 +67,8 @@ def find_change(
     by_a_factor = (high >= _STARK_FACTOR * low) | (1 - low >= _STARK_FACTOR * (1 - high))
     steps = (high - low) * (totals / counts.sum(axis=1, keepdims=True)).max(axis=0)
     stark = proven & by_a_factor & (steps >= least_step)
-    far = steps[0] if only_gaps else distance(before, now)
-    # Gaps and unseen values point to a cause, so they are told first unless they are a small part of it.
+    far = steps[0] if only_missing else distance(before, now)
+    # Missing and unseen values point to a cause, so they come first unless they are a small part of it.
     telling = np.array([3 if each.topic != "spread" else 1 for each in asked])
     at = int(np.argmax(steps * telling * (proven if far >= LEAST_DISTANCE or not stark.any() else stark)))
     among = "filled rows" if asked[at].topic != "gaps" and counts[:, -1].any() else "rows"

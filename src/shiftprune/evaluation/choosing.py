@@ -28,8 +28,8 @@ def clear_lead(holder: Evaluation, rivals: Sequence[Evaluation]) -> Lead | None:
         # Many rivals call for a tail beyond the resamples' percentiles, so it comes from Student's t.
         width = stats.t.isf((1 - CONFIDENCE) / 2 / len(rivals), holder.metrics["n_rows"] - 1)
         # This is NaN if some resample lacks a class. Such a split has too few rows of it to choose by.
-        margin = float(width * np.std(rival.bootstrap_aucs - holder.bootstrap_aucs))
-        gap = paired_difference(rival, holder).value
-        if gap > margin:
-            leads.append(Lead(position, Estimate(gap, gap - margin, gap + margin)))
+        margin = float(width * np.std(rival.bootstrap_scores - holder.bootstrap_scores))
+        difference = paired_difference(rival, holder).value
+        if difference > margin:
+            leads.append(Lead(position, Estimate(difference, difference - margin, difference + margin)))
     return max(leads, key=lambda lead: lead.difference.value, default=None)

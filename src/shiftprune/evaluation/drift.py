@@ -10,14 +10,14 @@ import pandas as pd
 
 from shiftprune.encoding import Column
 from shiftprune.evaluation.changes import distance, find_change, unseen_groups
-from shiftprune.evaluation.clocks import is_clock
+from shiftprune.evaluation.time_columns import is_time_column
 from shiftprune.model import Model
 from shiftprune.model.background import Background, sample_of
 from shiftprune.model.histograms import Histogram
 from shiftprune.model.model import background_of, explainer_of
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.progress import progress
-from shiftprune.tables.cells import as_list, distinct, find_column, listed, text_of
+from shiftprune.tables.values import as_list, distinct, find_column, listed, text_of
 
 # The chance that rows drawn like the training rows raise the alarm, in any column.
 FALSE_ALARMS = 0.01
@@ -95,11 +95,11 @@ def measure_drift(model: Model, X: Any, reference: Any = None, ignore: str | Seq
         warnings.warn(message, ShiftPruneWarning, stacklevel=3)
     compared, rows, level = [], [], FALSE_ALARMS / len(encoder.columns)
     with progress("Comparing", len(selected)) as advance:
-        for column, own, cells in zip(encoder.columns, background.columns, selected, strict=True):
+        for column, own, values in zip(encoder.columns, background.columns, selected, strict=True):
             compared.append(
-                Compared(column, own.histogram, Histogram.of_cells(column, cells, own.histogram.marks))
+                Compared(column, own.histogram, Histogram.of_column(column, values, own.histogram.marks))
             )
-            rows.append(_judged(*compared[-1], cells, level, column.name in ignored))
+            rows.append(_judged(*compared[-1], values, level, column.name in ignored))
             advance(1)
         table = pd.DataFrame(rows)
         table.insert(3, "importance", _importance(model, background))
@@ -110,12 +110,12 @@ def measure_drift(model: Model, X: Any, reference: Any = None, ignore: str | Seq
 
 
 def _judged(
-    column: Column, before: Histogram, now: Histogram, cells: pd.Series, level: float, ignored: bool
+    column: Column, before: Histogram, now: Histogram, values: pd.Series, level: float, ignored: bool
 ) -> dict[str, Any]:
-    free_to_move = is_clock(column, before, cells)
-    change = find_change(column, before, now, level, only_gaps=free_to_move)
+    free_to_move = is_time_column(column, before, values)
+    change = find_change(column, before, now, level, only_missing=free_to_move)
     finding = change.finding
-    if change.topic == "unseen" and column.kind == "category" and (new := _unknown_levels(column, cells)):
+    if change.topic == "unseen" and column.kind == "category" and (new := _unknown_levels(column, values)):
         finding += f" ({listed(new, 3)})"
     if ignored or (free_to_move and not change.matters):
         finding = "; ".join(
@@ -135,10 +135,10 @@ def _judged(
     }
 
 
-def _unknown_levels(column: Column, cells: pd.Series) -> list[str]:
+def _unknown_levels(column: Column, raw: pd.Series) -> list[str]:
     """The commonest first."""
     known = column.all_levels
-    codes, values = distinct(cells[known.slots(cells) == len(known.levels)])
+    codes, values = distinct(raw[known.slots(raw) == len(known.levels)])
     texts = (text_of(values[at]) for at in np.argsort(-np.bincount(codes), kind="stable"))
     return list(filter(None, texts))
 

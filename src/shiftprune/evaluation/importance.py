@@ -38,9 +38,9 @@ class Effects:
             found = explainer.by_output(rows, advance)
         labels = [str(label) for label in target.classes]
         unit = "class score" if target.shape else f"log-odds of {labels[-1]}" if labels else "prediction"
-        columns, cells = model.encoder.columns, model.encoder.select(rows)
+        columns, values = model.encoder.columns, model.encoder.select(rows)
         return cls(
-            columns, cells, found[..., :-1], found[:, 0, -1], labels * len(target.shape), unit, len(frame)
+            columns, values, found[..., :-1], found[:, 0, -1], labels * len(target.shape), unit, len(frame)
         )
 
     @cached_property

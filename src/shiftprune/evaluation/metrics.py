@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics import precision_recall_curve, roc_auc_score
 
-from shiftprune.encoding.target import Weights
+from shiftprune.targets import Weights
 
 _RECALL_LIMITS = {f"auprc_at_recall_{percent}": percent / 100 for percent in (10, 20, 30, 40)}
 _CALIBRATION_BINS = 10
@@ -68,12 +68,12 @@ def probability_metrics(
         np.intp
     )
     shares = np.full(len(labels), 1 / len(labels)) if weights is None else weights / weights.sum()
-    gaps = [np.abs(np.bincount(at, shares * own)).sum() for at, own in zip(bins, errors, strict=True)]
+    differences = [np.abs(np.bincount(at, shares * own)).sum() for at, own in zip(bins, errors, strict=True)]
     return {
         "accuracy": float(np.average(likeliest == labels, weights=weights)),
         "brier": float(np.average((errors**2).sum(axis=0), weights=weights)),
         "log_loss": float(np.average(log_losses(labels, probabilities), weights=weights)),
-        "calibration_error": float(np.mean(gaps)),
+        "calibration_error": float(np.mean(differences)),
     }
 
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from shiftprune.encoding.broken_columns import each_column_once
-from shiftprune.encoding.target import Regression, Target, Weights
 from shiftprune.evaluation.bootstrap import (
     Estimate,
     Plan,
@@ -28,6 +27,7 @@ from shiftprune.evaluation.metrics import (
 )
 from shiftprune.model.predictor import Predictor
 from shiftprune.proxies.engine.batch import mean_over_classes
+from shiftprune.targets import Regression, Target, Weights
 from shiftprune.task.task import Task
 
 EVALUATED_SPLITS = ("validation", "id_test", "ood_validation", "ood_test")
@@ -40,13 +40,13 @@ class Evaluation:
 
     Attributes:
         metrics: A value for each of `METRICS`, or of `REGRESSION_METRICS`.
-        bootstrap_aucs: The headline metric in each resample, which in regression is R².
+        bootstrap_scores: The headline metric in each resample, which in regression is R².
         precisions: The precision at each of `RECALLS`. In regression, the absolute error at those quantiles.
         scores: What the method gave each row, if `evaluate_splits` made this. They are not stored.
     """
 
     metrics: dict[str, float]
-    bootstrap_aucs: np.ndarray
+    bootstrap_scores: np.ndarray
     precisions: np.ndarray
     scores: np.ndarray | None = None
 
@@ -58,7 +58,7 @@ class Evaluation:
         """Strict JSON, with null for what is undefined."""
         return {
             "metrics": dict(zip(self.metrics, _nullable(list(self.metrics.values())), strict=True)),
-            "bootstrap_aucs": _nullable(self.bootstrap_aucs),
+            "bootstrap_aucs": _nullable(self.bootstrap_scores),
             "precisions": _nullable(self.precisions),
         }
 
@@ -168,7 +168,7 @@ def evaluate_splits(predictor: Predictor, task: Task, sees: str = "source") -> d
 def paired_difference(first: Evaluation, second: Evaluation) -> Estimate:
     """The headline metric of `first` minus that of `second`, which must be of the same split."""
     difference = first.metrics[first.headline] - second.metrics[first.headline]
-    return estimate(difference, first.bootstrap_aucs - second.bootstrap_aucs)
+    return estimate(difference, first.bootstrap_scores - second.bootstrap_scores)
 
 
 def _nullable(values: np.ndarray | list[float]) -> list[float | None]:

@@ -12,14 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from shiftprune.encoding import Column
 from shiftprune.evaluation.bootstrap import Estimate
-from shiftprune.evaluation.clocks import is_clock
 from shiftprune.evaluation.scoring import evaluate
+from shiftprune.evaluation.time_columns import is_time_column
 from shiftprune.model.histograms import Histogram
 from shiftprune.runtime.autologging import without_autologging
 from shiftprune.task.task import Task
 
 _MOST_ROWS = 20_000
-_MOST_CELLS = 20_000_000
+_MOST_VALUES = 20_000_000
 _FEWEST_ROWS_TO_CLASSIFY = 20
 _FOLDS = 2
 _CHANCE_DRAWS = 200
@@ -70,7 +70,7 @@ def measure_shift(task: Task) -> Shift | None:
     """Compare `train` with the task's unlabelled rows, if it has any. The columns come most shifted first."""
     if task.unlabelled is None or not len(task.unlabelled):
         return None
-    encoder, most_rows = task.encoder, min(_MOST_ROWS, _MOST_CELLS // task.encoder.n_features)
+    encoder, most_rows = task.encoder, min(_MOST_ROWS, _MOST_VALUES // task.encoder.n_features)
     source, unlabelled = (
         frame.sample(min(len(frame), most_rows), random_state=0)
         for frame in (task.splits["train"].frame, task.unlabelled)
@@ -78,9 +78,9 @@ def measure_shift(task: Task) -> Shift | None:
     compared = list(zip(encoder.columns, encoder.select(source), encoder.select(unlabelled), strict=True))
     # A clock is stopped at one of its training values.
     stopped = {
-        column.name: cells.dropna().iloc[0]
-        for column, cells, later in compared
-        if cells.notna().any() and is_clock(column, Histogram.of_cells(column, cells), later)
+        column.name: values.dropna().iloc[0]
+        for column, values, later in compared
+        if values.notna().any() and is_time_column(column, Histogram.of_column(column, values), later)
     }
     return Shift(
         len(source),
@@ -104,7 +104,7 @@ def _domain_auc(source: np.ndarray, unlabelled: np.ndarray) -> Estimate | None:
 
     if min(len(source), len(unlabelled)) < _FEWEST_ROWS_TO_CLASSIFY:
         return None
-    # Gaps become the lowest value, since a column that is empty within one fold cannot be binned.
+    # Missing values become the lowest value, since a column that is empty within one fold cannot be binned.
     features = np.vstack([source, unlabelled])
     features[np.isnan(features)] = np.finfo(np.float32).min
     is_unlabelled = np.repeat([0, 1], [len(source), len(unlabelled)])
@@ -142,7 +142,7 @@ def _column_shift(column: Column, source: pd.Series, unlabelled: pd.Series) -> C
 def _deciles(
     column: Column, source: np.ndarray, unlabelled: np.ndarray
 ) -> tuple[list[str], list[np.ndarray]]:
-    """Name the source's deciles, with a group beyond either end and one for gaps, and place each row."""
+    """Name the source's deciles, with a group beyond either end and one for missing, and place each row."""
     known = source[~np.isnan(source)]
     if not len(known):
         return ["(present)", "(missing)"], [

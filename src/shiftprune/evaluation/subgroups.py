@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding.target import Target
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
-from shiftprune.tables.cells import kind_of, levels_of, text_of
 from shiftprune.tables.table import Table
+from shiftprune.tables.values import kind_of, levels_of, text_of
+from shiftprune.targets import Target
 
 ALL_ROWS, DOMAIN, MISSING, OTHER = "(all)", "(domain)", "(missing)", "(other)"
 _MOST_GROUPS, _FEW_GROUPS, _N_RANGES = 50, 12, 5
@@ -19,20 +19,20 @@ _ROWS_OF_A_USEFUL_GROUP = 100
 _FEWEST_OF_A_CLASS, _FEWEST_NUMBERS = 10, 20
 
 
-def subgroups(cells: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
+def subgroups(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
     """Each group's name and the positions of its rows. Every row is in one group.
 
     Numbers and dates with many values are cut into fifths. Of many texts, the rarest share a group.
     """
-    codes, keys = levels_of(cells)
-    typed, n_values = typed_if_possible(cells), len(keys) - (keys[0] == "")
-    is_many = n_values > _MOST_GROUPS or n_values > max(_FEW_GROUPS, len(cells) / _ROWS_OF_A_USEFUL_GROUP)
+    codes, keys = levels_of(values)
+    typed, n_values = typed_if_possible(values), len(keys) - (keys[0] == "")
+    is_many = n_values > _MOST_GROUPS or n_values > max(_FEW_GROUPS, len(values) / _ROWS_OF_A_USEFUL_GROUP)
     if is_many and kind_of(typed) != "category":
         fifths = (typed.rank(method="min") - 1) * _N_RANGES // typed.count()
         for _, rows in sorted(typed.groupby(fifths).indices.items()):
             ends = typed.iloc[rows].min(), typed.iloc[rows].max()
             yield " to ".join(dict.fromkeys(map(_spelt, ends))), rows
-        gaps = np.flatnonzero(typed.isna())
+        missing = np.flatnonzero(typed.isna())
     else:
         counts = np.bincount(codes) * np.array([key != "" for key in keys])
         kept = np.sort(np.argsort(-counts, kind="stable")[: min(n_values, _MOST_GROUPS)])
@@ -40,12 +40,12 @@ def subgroups(cells: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
         if kind_of(typed) != "category":
             ranks = typed.rank(na_option="bottom").to_numpy()
             found.sort(key=lambda rows: ranks[rows[0]])
-        yield from ((text_of(cells.iloc[rows[0]]), rows) for rows in found)
+        yield from ((text_of(values.iloc[rows[0]]), rows) for rows in found)
         if n_values > _MOST_GROUPS:
             yield OTHER, np.flatnonzero(~np.isin(codes, kept) & (counts[codes] > 0))
-        gaps = np.flatnonzero(counts[codes] == 0)
-    if len(gaps):
-        yield MISSING, gaps
+        missing = np.flatnonzero(counts[codes] == 0)
+    if len(missing):
+        yield MISSING, missing
 
 
 def can_judge(target: Target, labels: np.ndarray) -> bool:
@@ -72,12 +72,12 @@ def _badness(metrics: Mapping[str, Any]) -> float:
     return metrics["rmse"] if group_metric(metrics) == "rmse" else -metrics["auc"]
 
 
-def typed_if_possible(cells: pd.Series) -> pd.Series:
+def typed_if_possible(values: pd.Series) -> pd.Series:
     """A column that the model does not use arrives as text, which may spell numbers or dates."""
     with warnings.catch_warnings(), suppress(InputError):
         warnings.simplefilter("ignore", ShiftPruneWarning)
-        return Table.infer([("by", cells)]).columns["by"]
-    return cells
+        return Table.infer([("by", values)]).columns["by"]
+    return values
 
 
 def _spelt(value: object) -> str:

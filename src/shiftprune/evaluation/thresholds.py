@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding.target import Weights
 from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.targets import Weights
 from shiftprune.task.splitting import Split
 
 # Sums of weights are rounded, and a goal that is met exactly must count as met.

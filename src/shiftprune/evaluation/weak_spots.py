@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding import Target
 from shiftprune.encoding.broken_columns import each_column_once
 from shiftprune.evaluation.scoring import evaluate_scores
 from shiftprune.model.predictor import Predictor
-from shiftprune.tables.cells import kind_of, text_of
+from shiftprune.tables.values import kind_of, text_of
+from shiftprune.targets import Target
 from shiftprune.task.splitting import Split
 
 _MOST_ROWS = 20_000
@@ -44,8 +44,8 @@ def find_weak_spots(predictor: Predictor, split: Split, domain: str = "domain") 
         columns[domain] = pd.Series(split.domains[rows]).infer_objects()
     finds, excess = np.arange(len(rows)) % 2 == 0, _excess_losses(target, labels, scores)
     worst: dict[str, tuple[float, str, np.ndarray]] = {}
-    for name, cells in columns.items():
-        for group, inside in _groups(cells):
+    for name, values in columns.items():
+        for group, inside in _groups(values):
             if all(_can_judge(target, labels[at], weights[at]) for at in (inside & finds, inside & ~finds)):
                 at = inside & finds
                 loss = float(np.average(excess[at], weights=weights[at]))
@@ -60,14 +60,14 @@ def find_weak_spots(predictor: Predictor, split: Split, domain: str = "domain") 
     return spots
 
 
-def _groups(cells: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
+def _groups(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
     """Each group's name and rows, if it has enough of them but not all."""
-    cells = cells.reset_index(drop=True)
-    is_ranged = kind_of(cells) != "category" and cells.nunique() > 4
-    codes = pd.factorize(np.ceil(4 * cells.rank(pct=True)) if is_ranged else cells)[0]
+    values = values.reset_index(drop=True)
+    is_ranged = kind_of(values) != "category" and values.nunique() > 4
+    codes = pd.factorize(np.ceil(4 * values.rank(pct=True)) if is_ranged else values)[0]
     for code, count in zip(*np.unique(codes, return_counts=True), strict=True):
-        if max(_FEWEST_ROWS, _SMALLEST_SHARE * len(cells)) <= count < len(cells):
-            own = cells[codes == code]
+        if max(_FEWEST_ROWS, _SMALLEST_SHARE * len(values)) <= count < len(values):
+            own = values[codes == code]
             ends = [] if code < 0 else [own.min(), own.max()] if is_ranged else [own.iloc[0]]
             yield " to ".join(dict.fromkeys(map(_spell, ends))) or "(missing)", codes == code
 
@@ -89,4 +89,4 @@ def _excess_losses(target: Target, labels: np.ndarray, scores: np.ndarray) -> np
     AUC or R² within a group would always blame the most telling column, which hardly varies there.
     """
     scores = np.asarray(scores, np.float64)
-    return target.losses(scores, target.goals(labels)) - target.losses(scores, target.means(scores))
+    return target.losses(scores, target.encode(labels)) - target.losses(scores, target.means(scores))

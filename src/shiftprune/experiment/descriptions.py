@@ -7,7 +7,7 @@ import pandas as pd
 from shiftprune.datasets.catalogue import CATALOGUE
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.study_file import Dataset
-from shiftprune.tables.cells import as_list, text_of
+from shiftprune.tables.values import as_list, text_of
 from shiftprune.task.task import Task
 from shiftprune.tracking import DatasetFacts
 

@@ -1,10 +1,10 @@
-"""The cells of a study, and which of them are finished, without doing or changing anything."""
+"""The jobs of a study, and which of them are finished, without doing or changing anything."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
-from shiftprune.experiment.cells import Cell, ScreeningCell
+from shiftprune.experiment.jobs import Job, ScreeningJob
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.screenings import ScreenedProxies
 from shiftprune.experiment.study_file import TopProxies
@@ -12,23 +12,23 @@ from shiftprune.task.task import Task
 from shiftprune.tracking import Store, fetch_record, find_finished
 
 
-def list_cells(plan: Plan, store: Store | None) -> pd.DataFrame:
+def list_jobs(plan: Plan, store: Store | None) -> pd.DataFrame:
     """A row for each run that the study would log, with the settings that vary, and its `state`."""
-    screenings, proxies = plan.screening_cells(), ScreenedProxies()
-    for cell in screenings if plan.command == "run" else ():
-        if store and (run := find_finished(store, cell.blank_records()[0].key)):
+    screenings, proxies = plan.screening_jobs(), ScreenedProxies()
+    for job in screenings if plan.command == "run" else ():
+        if store and (run := find_finished(store, job.blank_records()[0].key)):
             proxies.add(fetch_record(store, run))
 
-    def choose(entry: TopProxies, sources: Sequence[ScreeningCell], task: Task) -> list[str]:
+    def choose(entry: TopProxies, sources: Sequence[ScreeningJob], task: Task) -> list[str]:
         unknown_yet = [f"(number {rank} on {entry.screened_on})" for rank in range(1, entry.top + 1)]
         return proxies.choose(entry, sources, task) or unknown_yet
 
-    grid: list[Cell] = [*screenings, *plan.method_cells(choose)]
+    grid: list[Job] = [*screenings, *plan.method_jobs(choose)]
     rows = []
-    for record in (record for cell in grid for record in cell.blank_records()):
+    for record in (record for job in grid for record in job.blank_records()):
         waiting = (plan.results_folder / record.key).exists()
         done = store is not None and (waiting or find_finished(store, record.key) is not None)
         rows.append({"method": "screening", **record.params, "state": "done" if done else "to do"})
-    cells = pd.DataFrame(rows)
-    varying = [name for name in cells if name.startswith(("pool.", "search.")) and cells[name].nunique() > 1]
-    return cells.reindex(columns=["dataset", "seed", "method", "proxy", "size", *varying, "state"]).fillna("")
+    jobs = pd.DataFrame(rows)
+    varying = [name for name in jobs if name.startswith(("pool.", "search.")) and jobs[name].nunique() > 1]
+    return jobs.reindex(columns=["dataset", "seed", "method", "proxy", "size", *varying, "state"]).fillna("")

@@ -15,7 +15,7 @@ from shiftprune.experiment.destinations import MODEL, PAGE, output_folder
 from shiftprune.learners import Learner, load_predictor
 from shiftprune.model import Model
 from shiftprune.model.labelled import labelled_rows
-from shiftprune.report.blocks import Block
+from shiftprune.report.parts.blocks import Block
 from shiftprune.runtime.errors import InputError
 from shiftprune.task.splitting import Split
 from shiftprune.tracking.uses import Use, is_model_uri, load_foreign_model, log_use

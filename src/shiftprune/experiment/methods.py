@@ -1,4 +1,4 @@
-"""Fit and evaluate the method of one cell, and pack the outcome for logging."""
+"""Fit and evaluate the method of one job, and pack the outcome for logging."""
 
 import json
 import tempfile
@@ -14,8 +14,8 @@ from shiftprune.encoding.broken_columns import each_column_once
 from shiftprune.evaluation import RECALLS, evaluate_splits
 from shiftprune.evaluation.breakdowns import results_by_group
 from shiftprune.evaluation.subgroups import DOMAIN, group_metric
-from shiftprune.experiment.cells import MethodCell, fixed_size, flatten
 from shiftprune.experiment.in_use import csv_bytes
+from shiftprune.experiment.jobs import MethodJob, fixed_size, flatten
 from shiftprune.experiment.pools import current_pool
 from shiftprune.experiment.workers import Failure, attempt
 from shiftprune.finishing.adaptation import adapt_to
@@ -27,15 +27,15 @@ from shiftprune.task.task import Task
 from shiftprune.tracking import EVALUATION_FILE, MODEL_FOLDER, Record, read_files
 
 
-def run_method(cell: MethodCell, storage: str | None, task: Task) -> list[Record | Failure]:
-    """An outcome for each of the cell's `blank_records`, so that `pruned` survives a failure of `refined`."""
+def run_method(job: MethodJob, storage: str | None, task: Task) -> list[Record | Failure]:
+    """An outcome for each of the job's `blank_records`, so that `pruned` survives a failure of `refined`."""
     selecting = task.without_tests()
-    pool = current_pool(selecting, cell.pool, cell.seed) if cell.pool else None
+    pool = current_pool(selecting, job.pool, job.seed) if job.pool else None
     started = time.perf_counter()
-    study = _search(cell, selecting, pool, storage) if cell.search else None
+    study = _search(job, selecting, pool, storage) if job.search else None
     searching = time.perf_counter() - started
 
-    def fit_and_evaluate(each: MethodCell) -> Record:
+    def fit_and_evaluate(each: MethodJob) -> Record:
         started = time.perf_counter()
         fitted = _fit(each, selecting, pool, study)
         # A proxy that was screened on this task was chosen with its OOD labels, whatever it reads.
@@ -43,50 +43,50 @@ def run_method(cell: MethodCell, storage: str | None, task: Task) -> list[Record
             fitted = replace(fitted, sees="target_labels")
         return _filled(each, task, fitted, study, searching + time.perf_counter() - started)
 
-    return [attempt(fit_and_evaluate, each) for each in (cell, *cell.followers)]
+    return [attempt(fit_and_evaluate, each) for each in (job, *job.followers)]
 
 
-def _fit(cell: MethodCell, task: Task, pool: Pool | None, study: Study | None) -> Fitted:
-    if cell.baseline is not None:
-        proxy = next((name for name in cell.objectives if name not in COSTS), "")
-        inputs = Inputs(cell.method, task, cell.seed, pool, fixed_size(cell.size, cell.pool), study, proxy)
-        return fit_baseline(cell.baseline, inputs)
+def _fit(job: MethodJob, task: Task, pool: Pool | None, study: Study | None) -> Fitted:
+    if job.baseline is not None:
+        proxy = next((name for name in job.objectives if name not in COSTS), "")
+        inputs = Inputs(job.method, task, job.seed, pool, fixed_size(job.size, job.pool), study, proxy)
+        return fit_baseline(job.baseline, inputs)
     assert study is not None
-    if cell.adapted_from:
-        start = _fit(replace(cell, method=cell.adapted_from, adapted_from=None), task, pool, study).model
+    if job.adapted_from:
+        start = _fit(replace(job, method=job.adapted_from, adapted_from=None), task, pool, study).model
         assert isinstance(start, Model)
         # The task's own splits may be as shifted as they like, and the report says how.
         with each_column_once(except_for=task.encoder.columns):
             return Fitted.of(adapt_to(start, task.splits["ood_validation"]), "target_labels")
-    refine, distill = cell.method == "refined", cell.method == "distilled"
+    refine, distill = job.method == "refined", job.method == "distilled"
     is_taught_on_target = distill and task.unlabelled is not None and study.sees == "source"
     sees = "target_features" if is_taught_on_target else study.sees
-    return Fitted.of(study.best_model(weighted=cell.weighted, refine=refine, distill=distill), sees)
+    return Fitted.of(study.best_model(weighted=job.weighted, refine=refine, distill=distill), sees)
 
 
-def _search(cell: MethodCell, task: Task, pool: Pool | None, storage: str | None) -> Study:
-    """Run the cell's search, from its checkpoint in `storage` if there is one."""
-    assert pool is not None and cell.size and cell.search and cell.generations
-    record = cell.blank_records()[0]
+def _search(job: MethodJob, task: Task, pool: Pool | None, storage: str | None) -> Study:
+    """Run the job's search, from its checkpoint in `storage` if there is one."""
+    assert pool is not None and job.size and job.search and job.generations
+    record = job.blank_records()[0]
     study = create_study(
         pool,
         task,
-        proxy=list(cell.objectives),
-        size=cell.size,
-        seed=cell.seed,
+        proxy=list(job.objectives),
+        size=job.size,
+        seed=job.seed,
         storage=storage,
         study_name=f"{record.name[:200]} {record.key}",
         load_if_exists=True,
-        **cell.search.model_dump(),
+        **job.search.model_dump(),
     )
-    study.optimize("auto" if cell.generations == "auto" else max(0, cell.generations - study.n_generations))
+    study.optimize("auto" if job.generations == "auto" else max(0, job.generations - study.n_generations))
     return study
 
 
-def _filled(cell: MethodCell, task: Task, fitted: Fitted, study: Study | None, seconds: float) -> Record:
-    blank, evaluations = cell.blank_records()[0], evaluate_splits(fitted.predictor, task, fitted.sees)
+def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, seconds: float) -> Record:
+    blank, evaluations = job.blank_records()[0], evaluate_splits(fitted.predictor, task, fitted.sees)
     fitness = _fitness(study) if study else {}
-    front = study.pareto_front() if study and len(cell.objectives) == 2 else None
+    front = study.pareto_front() if study and len(job.objectives) == 2 else None
     if study and front is not None:
         front["kept"] = [list(members) == study.best_ensemble.tolist() for members in front["members"]]
     groups = results_by_group(fitted.predictor.target, task, evaluations)
@@ -101,18 +101,18 @@ def _filled(cell: MethodCell, task: Task, fitted: Fitted, study: Study | None, s
     files = {EVALUATION_FILE: json.dumps(stored).encode(), f"{curve_file}.csv": csv_bytes(curves)}
     if front is not None:
         files["pareto_front.csv"] = csv_bytes(front)
-    if cell.log.pictures:
+    if job.log.pictures:
         files[f"{curve_file}.png"] = report.pr_picture(evaluations, blank.name)
         if fitness:
             files["fitness.png"] = report.fitness_picture(pd.DataFrame(fitness))
         if front is not None:
             files["pareto_front.png"] = report.pareto_picture(front.drop(columns="members"))
-    if isinstance(fitted.model, Model) and cell.size is not None:
+    if isinstance(fitted.model, Model) and job.size is not None:
         files["members.csv"] = csv_bytes(
             pd.DataFrame({"member": fitted.model.members, "weight": fitted.model.weights})
         )
     # A whole pool is too large to log.
-    if fitted.model is not None and cell.log.models and not (cell.pool and cell.size is None):
+    if fitted.model is not None and job.log.models and not (job.pool and job.size is None):
         with tempfile.TemporaryDirectory() as scratch:
             fitted.model.save(Path(scratch, MODEL_FOLDER))
             files |= read_files(Path(scratch))

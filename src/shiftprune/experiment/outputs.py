@@ -23,9 +23,9 @@ _log = logging.getLogger(__name__)
 
 def expected_entries(plan: Plan) -> list[str]:
     """The files and folders that this experiment will write."""
-    study, runs_methods, n_screenings = plan.study, plan.command == "run", len(plan.screening_cells())
-    cells = plan.method_cells(lambda entry, *_: [f"top {rank}" for rank in range(entry.top)])
-    n_results = sum(len(cell.blank_records()) for cell in cells)
+    study, runs_methods, n_screenings = plan.study, plan.command == "run", len(plan.screening_jobs())
+    jobs = plan.method_jobs(lambda entry, *_: [f"top {rank}" for rank in range(entry.top)])
+    n_results = sum(len(job.blank_records()) for job in jobs)
     has_variants = n_results > len(plan.tasks) * len(study.seeds)
     n_compared = max(Counter(task.outcome.headline for task in plan.tasks.values()).values())
     conditions = {

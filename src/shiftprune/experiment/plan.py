@@ -1,4 +1,4 @@
-"""A study with its data loaded and checked, and the cells of its grid."""
+"""A study with its data loaded and checked, and the jobs of its grid."""
 
 import itertools
 import logging
@@ -10,8 +10,8 @@ from typing import Any, Literal
 from shiftprune.baselines import REFITTED, BaselineSettings, baseline_named
 from shiftprune.baselines.settings import SelectionSettings
 from shiftprune.datasets import load_task
-from shiftprune.experiment.cells import Cell, MethodCell, ScreeningCell, digest, fixed_size
-from shiftprune.experiment.circumstances import Circumstances
+from shiftprune.experiment.cache_keys import CacheKeys
+from shiftprune.experiment.jobs import Job, MethodJob, ScreeningJob, digest, fixed_size
 from shiftprune.experiment.study_file import Dataset, Size, StudyFile, TopProxies
 from shiftprune.experiment.work_folders import experiments_folder
 from shiftprune.finishing.adaptation import FEWEST_ROWS
@@ -23,7 +23,7 @@ from shiftprune.task.task import Task
 
 Command = Literal["run", "screen"]
 # Names the top proxies of these screenings. It returns nothing while a screening is unfinished.
-ChooseProxies = Callable[[TopProxies, Sequence[ScreeningCell], Task], list[str]]
+ChooseProxies = Callable[[TopProxies, Sequence[ScreeningJob], Task], list[str]]
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Plan:
         # Data counts by its content, wherever the file is.
         settings = study.model_dump(mode="json", exclude={"datasets", "description", "search"})
         data = [(name, task.fingerprint()) for name, task in self.tasks.items()]
-        self._circumstances = Circumstances()
+        self._cache_keys = CacheKeys()
         self.key = digest(
             [
                 command,
@@ -58,13 +58,13 @@ class Plan:
                 self._pools,
                 self._searches,
                 self._baselines,
-                *self._all_circumstances(),
+                *self._all_key_parts(),
             ]
         )
         self.work_folder = experiments_folder() / self.key
         self.results_folder = self.work_folder / "results"
 
-    def screening_cells(self) -> list[ScreeningCell]:
+    def screening_jobs(self) -> list[ScreeningJob]:
         """The whole grid for `screen`. For `run`, the first seed and size, if any proxy is screened."""
         seeds, sizes = self.study.seeds, self.study.sizes
         if self.command == "run":
@@ -72,27 +72,27 @@ class Plan:
         grid = itertools.product(self.tasks, seeds, self._pools, sizes)
         return _distinct([self._screening(*point) for point in grid])
 
-    def method_cells(self, choose: ChooseProxies) -> list[MethodCell]:
-        """The cells in working order, with those that share a pool side by side."""
-        cells, study = [], self.study
+    def method_jobs(self, choose: ChooseProxies) -> list[MethodJob]:
+        """The jobs in working order, with those that share a pool side by side."""
+        jobs, study = [], self.study
         for dataset, seed in itertools.product(self.tasks if self.command == "run" else (), study.seeds):
-            bare = MethodCell(**self._identity(dataset, seed), method="pruned", log=study.log)
+            bare = MethodJob(**self._identity(dataset, seed), method="pruned", log=study.log)
             for pool, size, search in itertools.product(self._pools, study.sizes, self._searches):
                 sized = replace(bare, pool=pool, size=size)
                 for proxy in self._proxies(dataset, pool, choose):
-                    cells += self._on_one_proxy(replace(self._searching(sized, search), **proxy))
+                    jobs += self._on_one_proxy(replace(self._searching(sized, search), **proxy))
                 # A baseline that searches on a proxy of its own always evolves.
                 if search.evolves or not any(each.evolves for each in self._searches):
                     evolved = self._searching(sized, search.as_evolution())
-                    cells += self._baseline_cells(evolved, "pool", without="proxy")
-            cells += self._baseline_cells(bare, without="pool")
-        return _distinct([self._circumstances.of_method(cell, self.tasks[cell.dataset]) for cell in cells])
+                    jobs += self._baseline_jobs(evolved, "pool", without="proxy")
+            jobs += self._baseline_jobs(bare, without="pool")
+        return _distinct([self._cache_keys.of_method(job, self.tasks[job.dataset]) for job in jobs])
 
-    def _searching(self, cell: MethodCell, search: SearchSettings) -> MethodCell:
+    def _searching(self, job: MethodJob, search: SearchSettings) -> MethodJob:
         generations: Generations = self.study.generations if search.evolves else 1
         if generations == "auto" and not search.can_stall:
             generations = MOST_GENERATIONS
-        return replace(cell, search=search.deciding(), generations=generations)
+        return replace(job, search=search.deciding(), generations=generations)
 
     def _proxies(self, dataset: str, pool: PoolSettings, choose: ChooseProxies) -> Iterator[dict[str, Any]]:
         study = self.study
@@ -110,7 +110,7 @@ class Plan:
                     "screened_rank": rank,
                 }
 
-    def _on_one_proxy(self, searched: MethodCell) -> list[MethodCell]:
+    def _on_one_proxy(self, searched: MethodJob) -> list[MethodJob]:
         """`pruned` with all that is made from its search, and the other baselines that take its proxy."""
         assert searched.pool is not None
         pruned = replace(searched, weighted=self.study.weighted)
@@ -120,13 +120,13 @@ class Plan:
         if self.study.adapt:
             start = [pruned, *followers][-1]
             followers.append(replace(start, method="adapted", adapted_from=start.method))
-        followers += self._baseline_cells(searched, "proxy", "search")
+        followers += self._baseline_jobs(searched, "proxy", "search")
         return [
             replace(pruned, followers=tuple(followers)),
-            *self._baseline_cells(searched, "proxy", without="search"),
+            *self._baseline_jobs(searched, "proxy", without="search"),
         ]
 
-    def _baseline_cells(self, beside: MethodCell, *needing: str, without: str = "") -> Iterator[MethodCell]:
+    def _baseline_jobs(self, beside: MethodJob, *needing: str, without: str = "") -> Iterator[MethodJob]:
         """The baselines with these needs, each with only as much of `beside` as it needs."""
         for name, settings in self._baselines.items():
             needs = baseline_named(name).needs
@@ -145,17 +145,17 @@ class Plan:
                     generations=beside.generations if "search" in needs else None,
                 )
 
-    def _screening(self, dataset: str, seed: int, pool: PoolSettings, size: Size) -> ScreeningCell:
+    def _screening(self, dataset: str, seed: int, pool: PoolSettings, size: Size) -> ScreeningJob:
         settings = self.study.screening
-        cell = ScreeningCell(
+        job = ScreeningJob(
             **self._identity(dataset, seed), pool=pool, size=fixed_size(size, pool), screening=settings
         )
-        return self._circumstances.of_screening(cell, self.tasks[dataset])
+        return self._cache_keys.of_screening(job, self.tasks[dataset])
 
-    def _all_circumstances(self) -> list[tuple[str, str]]:
-        methods = [each for cell in self.method_cells(lambda *_: []) for each in (cell, *cell.followers)]
-        cells: list[Cell] = [*self.screening_cells(), *methods]
-        return sorted({each for cell in cells for each in cell.circumstances})
+    def _all_key_parts(self) -> list[tuple[str, str]]:
+        methods = [each for job in self.method_jobs(lambda *_: []) for each in (job, *job.followers)]
+        jobs: list[Job] = [*self.screening_jobs(), *methods]
+        return sorted({each for job in jobs for each in job.key_parts})
 
     def _identity(self, dataset: str, seed: int) -> dict[str, Any]:
         return {"dataset": dataset, "dataset_digest": self.tasks[dataset].fingerprint(), "seed": seed}
@@ -228,5 +228,5 @@ def _full_names(objectives: tuple[str, ...], task: Task | None) -> tuple[str, ..
     return tuple(each if isinstance(each, str) else each.name for each in check_objectives(objectives, task))
 
 
-def _distinct(cells: list[Any]) -> list[Any]:
-    return list({cell.blank_records()[0].key: cell for cell in cells}.values())
+def _distinct(jobs: list[Any]) -> list[Any]:
+    return list({job.blank_records()[0].key: job for job in jobs}.values())

@@ -1,4 +1,4 @@
-"""The pool that a process is working on. Cells that share it share its predictions too."""
+"""The pool that a process is working on. Jobs that share it share its predictions too."""
 
 from shiftprune.pool import Pool, PoolSettings, grow_pool
 from shiftprune.task.task import Task

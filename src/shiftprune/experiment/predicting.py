@@ -19,7 +19,7 @@ from shiftprune.report import write_csv
 from shiftprune.runtime.atomic import atomic_file
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.progress import progress
-from shiftprune.tables.cells import distinct, kind_of, listed, text_of
+from shiftprune.tables.values import distinct, kind_of, listed, text_of
 
 
 def predict_file(
@@ -44,7 +44,7 @@ def predict_file(
                 yield table
             if len(positions := np.concatenate(blank)):
                 warnings.warn(
-                    f"Every column that the model reads is a gap in {len(positions):,} of {n_rows:,} rows, "
+                    f"Every column that the model reads is missing in {len(positions):,} of {n_rows:,} rows, "
                     f"first in row {positions[0] + 1:,}. Remove any that is not data, such as units.",
                     ShiftPruneWarning,
                     stacklevel=1,
@@ -57,12 +57,12 @@ def predict_file(
 
 def _blank_rows(rows: pd.DataFrame) -> np.ndarray:
     blank = np.arange(len(rows))
-    for _, cells in rows.items():
-        if kind_of(cells) == "category":
-            codes, values = distinct(cells.iloc[blank])
+    for _, raw in rows.items():
+        if kind_of(raw) == "category":
+            codes, values = distinct(raw.iloc[blank])
             blank = blank[np.array([text_of(value) == "" for value in values], bool)[codes]]
         else:
-            blank = blank[cells.iloc[blank].isna()]
+            blank = blank[raw.iloc[blank].isna()]
     return blank
 
 

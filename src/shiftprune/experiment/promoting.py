@@ -13,7 +13,7 @@ from shiftprune.evaluation.assessment import assess
 from shiftprune.evaluation.bootstrap import CONFIDENCE
 from shiftprune.experiment.in_use import csv_bytes, file_digest, open_any_model, open_model
 from shiftprune.model.labelled import labelled_rows
-from shiftprune.report.assessment_page import NAMES, differences_in_words
+from shiftprune.report.model_pages.assessment import NAMES, differences_in_words
 from shiftprune.runtime.errors import InputError
 from shiftprune.tracking.registry import Choice, Holder
 from shiftprune.tracking.uses import Use, fitted_files, log_use
@@ -58,7 +58,7 @@ def compare_with_holder(
         )
         verdict = Verdict(_is_clear_gain(others[0], assessment.n_independent), reason)
         # Then the intervals leave out the resamples that lack a class, and so are too narrow.
-        if np.isnan(assessment.evaluations()[0].bootstrap_aucs).any():
+        if np.isnan(assessment.evaluations()[0].bootstrap_scores).any():
             verdict = Verdict(False, f"{reason}\nThese rows are too few to tell.")
     metrics = assessment.metrics | {"is_better": verdict.is_better}
     files = {"results.csv": csv_bytes(assessment.table)}

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from shiftprune.evaluation import measure_shift
-from shiftprune.experiment.cells import Cell, MethodCell, ScreeningCell, flatten, values_tried
 from shiftprune.experiment.descriptions import dataset_facts, experiment_name
+from shiftprune.experiment.jobs import Job, MethodJob, ScreeningJob, flatten, values_tried
 from shiftprune.experiment.ledger import Ledger
 from shiftprune.experiment.methods import run_method
 from shiftprune.experiment.outputs import publish_experiment
@@ -20,7 +20,7 @@ from shiftprune.experiment.pools import release_pool
 from shiftprune.experiment.screenings import ScreenedProxies, join_parts, run_part
 from shiftprune.experiment.wording import as_flags
 from shiftprune.experiment.work_folders import claim
-from shiftprune.experiment.workers import Failure, Job, Workers, attempt, open_workers
+from shiftprune.experiment.workers import Call, Failure, Workers, attempt, open_workers
 from shiftprune.report import Findings
 from shiftprune.runtime.output_folder import OutputFolder
 from shiftprune.runtime.progress import progress
@@ -78,14 +78,14 @@ class _Runner:
 
     def run(self) -> None:
         ledger = Ledger(self.parent, self.plan.results_folder, reuse=not self.options.fresh)
-        screenings, proxies = self.plan.screening_cells(), ScreenedProxies()
+        screenings, proxies = self.plan.screening_jobs(), ScreenedProxies()
         overview = self._describe()
-        self._log_order(overview, [*screenings, *self.plan.method_cells(proxies.choose)])
+        self._log_order(overview, [*screenings, *self.plan.method_jobs(proxies.choose)])
         self._screen(self._pending(screenings, ledger), ledger)
         if self.plan.command == "run":
             for key in filter(ledger.has, _keys(screenings)):
                 proxies.add(ledger.get(key))
-        methods = self.plan.method_cells(proxies.choose)
+        methods = self.plan.method_jobs(proxies.choose)
         with suppress(*STORE_ERRORS):
             self._log_order(overview, [*screenings, *methods])
         pending = self._pending(methods, ledger)
@@ -112,10 +112,10 @@ class _Runner:
         notes = {name: list(map(as_flags, task.notes)) for name, task in tasks.items()}
         return Overview(shown, notes, shifts, run_command=self.options.run_command)
 
-    def _log_order(self, overview: Overview, cells: Sequence[Cell]) -> None:
-        records = [record for cell in cells for record in cell.blank_records()]
+    def _log_order(self, overview: Overview, jobs: Sequence[Job]) -> None:
+        records = [record for job in jobs for record in job.blank_records()]
         self.parent.expect(records, dataset_facts(self.plan), self._compared_metrics())
-        replace(overview, order=_keys(cells)).log(self.parent.store, self.parent.run_id)
+        replace(overview, order=_keys(jobs)).log(self.parent.store, self.parent.run_id)
 
     def _compared_metrics(self) -> list[str]:
         """The columns of the table of runs, which is sorted by the first: never a score on test rows."""
@@ -127,62 +127,60 @@ class _Runner:
         headlines = dict.fromkeys(task.outcome.headline for task in tasks)
         return [*(f"{split}_{headline}" for headline in headlines for split in splits), "n_trees"]
 
-    def _pending(self, cells: Sequence[Any], ledger: Ledger) -> list[Any]:
-        pending = [cell for cell in cells if not all(map(ledger.has, _keys([cell])))]
-        if len(pending) < len(cells):
-            _log.info("%d of %d cells are already done.", len(cells) - len(pending), len(cells))
+    def _pending(self, jobs: Sequence[Any], ledger: Ledger) -> list[Any]:
+        pending = [job for job in jobs if not all(map(ledger.has, _keys([job])))]
+        if len(pending) < len(jobs):
+            _log.info("%d of %d jobs are already done.", len(jobs) - len(pending), len(jobs))
         return pending
 
-    def _screen(self, cells: list[ScreeningCell], ledger: Ledger) -> None:
+    def _screen(self, jobs: list[ScreeningJob], ledger: Ledger) -> None:
         # A screening is split into parts only if there are more workers than screenings.
-        n_parts = max(1, self.workers.count // max(1, len(cells)))
-        jobs = [
-            self._job(partial(run_part, cell, part, n_parts), cell)
-            for cell in cells
-            for part in range(n_parts)
+        n_parts = max(1, self.workers.count // max(1, len(jobs)))
+        calls = [
+            self._call(partial(run_part, job, part, n_parts), job) for job in jobs for part in range(n_parts)
         ]
         parts: dict[int, dict[int, Any]] = {}
-        with closing(self.workers.run(jobs)) as finishing:
+        with closing(self.workers.run(calls)) as finishing:
             for position, result in finishing:
                 at, part = divmod(position, n_parts)
                 parts.setdefault(at, {})[part] = result
                 if len(parts[at]) == n_parts:
                     whole = [result for _, result in sorted(parts.pop(at).items())]
                     failure = next((result for result in whole if isinstance(result, Failure)), None)
-                    join = partial(join_parts, cells[at], whole, pictures=self.plan.study.log.pictures)
-                    _settle(cells[at], failure or attempt(join), ledger)
+                    join = partial(join_parts, jobs[at], whole, pictures=self.plan.study.log.pictures)
+                    _settle(jobs[at], failure or attempt(join), ledger)
 
-    def _fit(self, cells: list[MethodCell], ledger: Ledger) -> None:
-        jobs = [self._job(partial(run_method, cell, self._checkpoints(cell)), cell) for cell in cells]
-        with closing(self.workers.run(jobs)) as finishing:
+    def _fit(self, jobs: list[MethodJob], ledger: Ledger) -> None:
+        calls = [self._call(partial(run_method, job, self._checkpoints(job)), job) for job in jobs]
+        with closing(self.workers.run(calls)) as finishing:
             for count, (position, result) in enumerate(finishing, 1):
-                if _settle(cells[position], result, ledger, f"[{count}/{len(cells)}] "):
-                    self._journal(cells[position]).unlink(missing_ok=True)
+                if _settle(jobs[position], result, ledger, f"[{count}/{len(jobs)}] "):
+                    self._journal(jobs[position]).unlink(missing_ok=True)
 
-    def _job(self, work: Any, cell: Cell) -> Job:
-        return Job(work, self.plan.tasks[cell.dataset])
+    def _call(self, work: Any, job: Job) -> Call:
+        return Call(work, self.plan.tasks[job.dataset])
 
-    def _checkpoints(self, cell: MethodCell) -> str | None:
-        return self.options.storage or (str(self._journal(cell)) if self.workers.share_this_disk else None)
+    def _checkpoints(self, job: MethodJob) -> str | None:
+        return self.options.storage or (str(self._journal(job)) if self.workers.share_this_disk else None)
 
-    def _journal(self, cell: MethodCell) -> Path:
-        return self.plan.work_folder / f"{_keys([cell])[0]}.journal"
+    def _journal(self, job: MethodJob) -> Path:
+        return self.plan.work_folder / f"{_keys([job])[0]}.journal"
 
 
-def _settle(cell: Cell, result: list[Record | Failure] | Failure, ledger: Ledger, counter: str = "") -> bool:
-    """Put a cell's outcomes in the ledger, and say whether all of them succeeded."""
-    blanks = cell.blank_records()
+def _settle(job: Job, result: list[Record | Failure] | Failure, ledger: Ledger, counter: str = "") -> bool:
+    """Put a job's outcomes in the ledger, and say whether all of them succeeded."""
+    blanks = job.blank_records()
     outcomes = result if isinstance(result, list) else [result] * len(blanks)
     for blank, outcome in zip(blanks, outcomes, strict=True):
         if isinstance(outcome, Failure):
             ledger.add_failure(blank, outcome)
-            _log.warning("%s%s, seed %d failed. %s", counter, blank.name, cell.seed, outcome.reason)
+            _log.warning("%s%s, seed %d failed. %s", counter, blank.name, job.seed, outcome.reason)
         else:
             ledger.add(outcome)
-            _log.info("%s%s, seed %d: done", counter, blank.name, cell.seed)
+            _log.info("%s%s, seed %d: done", counter, blank.name, job.seed)
     ledger.try_flush()
     return all(isinstance(outcome, Record) for outcome in outcomes)
 
 
-def _keys(cells: Sequence[Cell]) -> list[str]:
-    return [record.key for cell in cells for record in cell.blank_records()]
+def _keys(jobs: Sequence[Job]) -> list[str]:
+    return [record.key for job in jobs for record in job.blank_records()]

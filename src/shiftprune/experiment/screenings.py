@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shiftprune import report
-from shiftprune.experiment.cells import ScreeningCell
+from shiftprune.experiment.jobs import ScreeningJob
 from shiftprune.experiment.pools import current_pool
 from shiftprune.experiment.study_file import TopProxies
 from shiftprune.runtime.errors import InputError
@@ -17,14 +17,14 @@ from shiftprune.task.task import Task
 from shiftprune.tracking import SCREENING_FOLDER, Record, read_files, screening_of
 
 
-def run_part(cell: ScreeningCell, part: int, n_parts: int, task: Task) -> Any:
-    task, settings = task.without_tests(), cell.screening
-    options: dict[str, Any] = {"n_ensembles": settings.ensembles, "size": cell.size, "truth": settings.truth}
-    pool = current_pool(task, cell.pool, cell.seed)
-    return screen_part(pool, task, part, n_parts, proxies=settings.proxies, seed=cell.seed, **options)
+def run_part(job: ScreeningJob, part: int, n_parts: int, task: Task) -> Any:
+    task, settings = task.without_tests(), job.screening
+    options: dict[str, Any] = {"n_ensembles": settings.ensembles, "size": job.size, "truth": settings.truth}
+    pool = current_pool(task, job.pool, job.seed)
+    return screen_part(pool, task, part, n_parts, proxies=settings.proxies, seed=job.seed, **options)
 
 
-def join_parts(cell: ScreeningCell, parts: list[Any], *, pictures: bool) -> list[Record]:
+def join_parts(job: ScreeningJob, parts: list[Any], *, pictures: bool) -> list[Record]:
     screening = join_screening(parts)
     with tempfile.TemporaryDirectory() as scratch:
         screening.save(Path(scratch, SCREENING_FOLDER))
@@ -32,14 +32,14 @@ def join_parts(cell: ScreeningCell, parts: list[Any], *, pictures: bool) -> list
         report.write_csv(screening.pairs, Path(scratch, "pairs.csv"))
         files = read_files(Path(scratch))
     if pictures:
-        files |= report.screening_pictures({cell.dataset: screening})
+        files |= report.screening_pictures({job.dataset: screening})
     metrics = {
         "n_proxies": len(screening.proxies),
         "n_above_chance": int(screening.proxies["above_chance"].sum()),
         "top_spearman": float(screening.proxies["spearman"].iloc[0]),
         "chance_spearman": float(screening.chance["spearman"]),
     }
-    return [replace(cell.blank_records()[0], metrics=metrics, files=files)]
+    return [replace(job.blank_records()[0], metrics=metrics, files=files)]
 
 
 class ScreenedProxies:
@@ -52,15 +52,15 @@ class ScreenedProxies:
     def add(self, record: Record) -> None:
         self._screenings[record.key] = screening_of(record)
 
-    def choose(self, entry: TopProxies, cells: Sequence[ScreeningCell], task: Task) -> list[str]:
+    def choose(self, entry: TopProxies, jobs: Sequence[ScreeningJob], task: Task) -> list[str]:
         """The best proxies over these screenings that `task` can compute; none while one is missing."""
-        keys = [cell.blank_records()[0].key for cell in cells]
+        keys = [job.blank_records()[0].key for job in jobs]
         if not all(key in self._screenings for key in keys):
             return []
         question = (entry, task.fingerprint(), *keys)
         if question not in self._chosen:
             # Screenings of classes say nothing of the proxies for a number, nor the other way round.
-            truth = truth_metric(cells[0].screening.truth, task.outcome).name
+            truth = truth_metric(jobs[0].screening.truth, task.outcome).name
             alike = [self._screenings[key] for key in keys if self._screenings[key].truth == truth]
             if not alike:
                 raise InputError(

@@ -18,7 +18,7 @@ from shiftprune.screening.truth import DEFAULT_TRUTH
 from shiftprune.study import DEFAULT_GENERATIONS, Generations, SearchSettings
 from shiftprune.task.options import TABLE_OPTIONS
 
-MAX_CELLS = 100_000
+MAX_JOBS = 100_000
 
 
 def _listed(value: Any) -> Any:
@@ -123,9 +123,9 @@ class StudyFile(Settings):
         n_proxies = sum(entry.top if isinstance(entry, TopProxies) else 1 for entry in self.proxies)
         axes = (self.datasets, self.seeds, self.sizes, *map(_listed, self.pool.values()))
         n_searches = sum(math.prod(map(len, _search_axes(section).values())) for section in self.search)
-        if (n_cells := n_proxies * n_searches * math.prod(map(len, axes))) > MAX_CELLS:
+        if (n_jobs := n_proxies * n_searches * math.prod(map(len, axes))) > MAX_JOBS:
             raise ValueError(
-                f"The grid has {n_cells:,} cells, above the limit of {MAX_CELLS:,}. Split the study."
+                f"The grid has {n_jobs:,} jobs, above the limit of {MAX_JOBS:,}. Split the study."
             )
         if not self.pools():
             raise ValueError("pool: A list of values must hold at least one.")

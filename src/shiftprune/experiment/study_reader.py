@@ -61,7 +61,7 @@ def read_study(
     every dataset. `against` becomes the second objective of every single proxy.
     """
     values = _read(_locate(study, Path()), ()) if study else {}
-    given = _without_gaps(overrides or {})
+    given = _without_none(overrides or {})
     if "datasets" in given:
         given["datasets"] = [_with_study_options(data, _datasets(values)) for data in given["datasets"]]
     if "search" in given and isinstance(values.get("search"), list):
@@ -69,7 +69,7 @@ def read_study(
             _with_study_settings(name, values["search"]) for name in given["search"]["algorithm"]
         ]
     values = _merged(values, given)
-    if options := _without_gaps(data_options or {}):
+    if options := _without_none(data_options or {}):
         if "datasets" not in values and options.keys() != {"unlabelled"}:
             raise InputError(
                 f"--{next(iter(options)).replace('_', '-')} describes a table. Name it with --data."
@@ -169,6 +169,6 @@ def _merged(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
     return {**base, **top, **{key: _merged(base[key], top[key]) for key in both}}
 
 
-def _without_gaps(values: dict[str, Any]) -> dict[str, Any]:
-    values = {key: _without_gaps(each) if isinstance(each, dict) else each for key, each in values.items()}
+def _without_none(values: dict[str, Any]) -> dict[str, Any]:
+    values = {key: _without_none(each) if isinstance(each, dict) else each for key, each in values.items()}
     return {key: value for key, value in values.items() if value not in (None, [], {})}

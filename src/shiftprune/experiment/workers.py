@@ -35,7 +35,7 @@ _one_job = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Job:
+class Call:
     """A call of `work(task)`. The task stands apart so that a cluster is sent it once."""
 
     work: Callable[[Task], Any]
@@ -55,7 +55,7 @@ Finishing = Generator[tuple[int, Any], None, None]
 
 @dataclass(frozen=True)
 class Workers:
-    run: Callable[[Sequence[Job]], Finishing]
+    run: Callable[[Sequence[Call]], Finishing]
     count: int
     share_this_disk: bool = True
 
@@ -87,12 +87,12 @@ def _failure(error: BaseException) -> Failure:
     return Failure(reason, "".join(traceback.format_exception(error)))
 
 
-def _in_this_process(jobs: Sequence[Job]) -> Finishing:
+def _in_this_process(jobs: Sequence[Call]) -> Finishing:
     for position, job in enumerate(jobs):
         yield position, attempt(job.work, job.task)
 
 
-def _in_processes(jobs: Sequence[Job], n_processes: int) -> Finishing:
+def _in_processes(jobs: Sequence[Call], n_processes: int) -> Finishing:
     """Each process has an executor of its own, so that its death costs no other process's job.
 
     Neighbouring jobs use the same pool of trees, so each process starts on its own stretch of the list.
@@ -163,7 +163,7 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _on_cluster(client: Any, jobs: Sequence[Job]) -> Finishing:
+def _on_cluster(client: Any, jobs: Sequence[Call]) -> Finishing:
     import distributed
 
     if not client.nthreads():

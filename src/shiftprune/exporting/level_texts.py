@@ -1,6 +1,6 @@
 """The texts by which an export knows each level.
 
-A model compares levels after Unicode case folding. An export can only put a cell in lower case, which in
+A model compares levels after Unicode case folding. An export can only put a value in lower case, which in
 SQLite and ONNX Runtime changes just A to Z. So it lists each text that a level may then have.
 """
 
@@ -26,7 +26,7 @@ _MOST_MIXTURES = 32
 
 
 def level_texts(column: Column) -> dict[str, int]:
-    """Lower-case texts with their positions in `all_levels`. The empty text stands for a gap."""
+    """Lower-case texts with their positions in `all_levels`. The empty text stands for a missing value."""
     column = column.all_levels
     positions = {"": column.slot("")}
     for position, level in enumerate(column.levels):

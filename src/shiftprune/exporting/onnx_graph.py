@@ -13,7 +13,7 @@ from shiftprune.exporting.level_texts import level_texts
 from shiftprune.exporting.onnx_nodes import ML_DOMAIN, Graph
 from shiftprune.exporting.raw_model import RawModel
 from shiftprune.model.calibration import MARGIN
-from shiftprune.tables.cells import MISSING
+from shiftprune.tables.values import MISSING
 
 # Version 3 of the second is the first with thresholds in double precision.
 _OPERATOR_SETS = {"": 16, ML_DOMAIN: 3}
@@ -58,12 +58,12 @@ def onnx_model(model: RawModel) -> onnx.ModelProto:
 
 
 def _level_positions(graph: Graph, column: Column) -> str:
-    """Each cell's position in `all_levels`, shaped (rows,)."""
+    """Each value's position in `all_levels`, shaped (rows,)."""
     texts, other = level_texts(column), len(column.all_levels.levels)
     texts.setdefault("", other)
-    cells = graph("Reshape", column.name, [-1])
+    values = graph("Reshape", column.name, [-1])
     # StringNormalizer refuses no rows, so it gets one more. Only the C locale is on every system.
-    padded = graph("Concat", np.array(["-"], object), cells, axis=0)
+    padded = graph("Concat", np.array(["-"], object), values, axis=0)
     lower = graph("StringNormalizer", padded, case_change_action="LOWER", is_case_sensitive=1, locale="C")
     found = graph(
         "LabelEncoder",
@@ -72,11 +72,15 @@ def _level_positions(graph: Graph, column: Column) -> str:
         values_int64s=list(texts.values()),
         default_int64=other,
     )
-    gaps = graph(
-        "LabelEncoder", cells, keys_strings=sorted(MISSING), values_int64s=[1] * len(MISSING), default_int64=0
+    missing = graph(
+        "LabelEncoder",
+        values,
+        keys_strings=sorted(MISSING),
+        values_int64s=[1] * len(MISSING),
+        default_int64=0,
     )
     found = graph("Slice", found, [1], [np.iinfo(np.int64).max])
-    return graph("Where", graph("Cast", gaps, to=TensorProto.BOOL), texts[""], found)
+    return graph("Where", graph("Cast", missing, to=TensorProto.BOOL), texts[""], found)
 
 
 def _tree_sum(graph: Graph, model: RawModel, positions: Callable[[int], str]) -> str:
@@ -110,7 +114,7 @@ def _tree_sum(graph: Graph, model: RawModel, positions: Callable[[int], str]) ->
         nodes_values_as_tensor=numpy_helper.from_array(np.where(is_leaf, 0.0, model.bound)),
         nodes_truenodeids=np.where(is_leaf, 0, left).tolist(),
         nodes_falsenodeids=np.where(is_leaf, 0, left + 1).tolist(),
-        nodes_missing_value_tracks_true=(~model.gap_goes_right & ~is_leaf).astype(int).tolist(),
+        nodes_missing_value_tracks_true=(~model.missing_goes_right & ~is_leaf).astype(int).tolist(),
         target_treeids=tree[is_leaf].repeat(n_targets).tolist(),
         target_nodeids=node[is_leaf].repeat(n_targets).tolist(),
         target_ids=list(range(n_targets)) * len(values),

@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from shiftprune.encoding import Column, Target
+from shiftprune.encoding import Column
 from shiftprune.model import Model
 from shiftprune.model.calibration import Calibration
 from shiftprune.model.linear import LinearPart
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.runtime.errors import InputError
+from shiftprune.targets import Target
 
 _LARGEST = np.finfo(np.float32).max
 
@@ -25,7 +26,7 @@ class RawModel:
         left: Each node's left child, which the right one follows. A leaf has its own position.
         variable, bound, is_equality: A row goes right if its variable exceeds the bound, or with
             `is_equality` if it equals the bound.
-        gap_goes_right: Where a row goes if its variable is missing, which only numbers and dates can be.
+        missing_goes_right: Where a row goes if its variable is missing, which only numbers and dates can be.
         values: Each node's value times its tree's weight, shaped (nodes, scores).
     """
 
@@ -35,7 +36,7 @@ class RawModel:
     variable: np.ndarray
     bound: np.ndarray
     is_equality: np.ndarray
-    gap_goes_right: np.ndarray
+    missing_goes_right: np.ndarray
     values: np.ndarray
     linear: LinearPart | None
     calibration: Calibration

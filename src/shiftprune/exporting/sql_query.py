@@ -10,7 +10,7 @@ from shiftprune.exporting.sql_text import case, double, identifier, literal, tot
 from shiftprune.exporting.sql_variables import Step, variable_steps
 from shiftprune.model.calibration import MARGIN
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import listed
+from shiftprune.tables.values import listed
 
 # PostgreSQL raises an error where an exponential overflows or underflows.
 _FARTHEST_EXPONENT = 80
@@ -100,7 +100,7 @@ def _condition(model: RawModel, node: int, right: bool) -> str:
         # SQLite can misread the last bit of a number that is written with the fewest digits.
         tests = [f"v{variable} {'>' if right else '<='} {bound:.16e}"]
     may_be_missing = variable < len(model.columns) and model.columns[variable].kind != "category"
-    if may_be_missing and model.gap_goes_right[node] == right:
+    if may_be_missing and model.missing_goes_right[node] == right:
         tests.append(f"v{variable} IS NULL")
     return " OR ".join(tests) or "1 = 0"
 

@@ -6,14 +6,14 @@ from shiftprune.encoding import Column
 from shiftprune.exporting.level_texts import level_texts
 from shiftprune.exporting.raw_model import RawModel
 from shiftprune.exporting.sql_text import case, double, identifier, literal
-from shiftprune.tables.cells import MISSING, NOT_A_VALUE
+from shiftprune.tables.values import MISSING, NOT_A_VALUE
 
 # The expression for each column of one SELECT, by its name.
 Step = dict[str, str]
 
-_GAPS_AMONG_LEVELS = ", ".join(map(literal, sorted(MISSING)))
+_MISSING_LEVELS = ", ".join(map(literal, sorted(MISSING)))
 # DuckDB writes some NaNs with a sign.
-_GAPS_AMONG_VALUES = ", ".join(map(literal, sorted({*NOT_A_VALUE, "-nan"})))
+_MISSING_VALUES = ", ".join(map(literal, sorted({*NOT_A_VALUE, "-nan"})))
 # Some engines drop its dot in lower case.
 _DOTTED_I = "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}"
 _DAYS_FROM_MARCH_OF_YEAR_0_TO_1970 = 719_468
@@ -36,17 +36,17 @@ def variable_steps(model: RawModel, used: Collection[int]) -> list[Step]:
 
 
 def _cell(column: Column) -> str:
-    """A number; the text of a date; or a level in lower case, which is empty for a gap."""
-    cell = f"source.{identifier(column.name)}"
-    text = f"TRIM(CAST({cell} AS TEXT))"
+    """A number; the text of a date; or a level in lower case, which is empty for a missing value."""
+    value = f"source.{identifier(column.name)}"
+    text = f"TRIM(CAST({value} AS TEXT))"
     if column.kind == "category":
-        is_gap, dotted = f"{cell} IS NULL OR {text} IN ({_GAPS_AMONG_LEVELS})", _DOTTED_I.casefold()
+        is_missing, dotted = f"{value} IS NULL OR {text} IN ({_MISSING_LEVELS})", _DOTTED_I.casefold()
         if any(dotted in level for level in column.all_levels.levels):
             text = f"REPLACE({text}, {literal(_DOTTED_I)}, {literal(dotted)})"
-        return case([(is_gap, "''")], f"LOWER({text})")
+        return case([(is_missing, "''")], f"LOWER({text})")
     in_utc = f"REPLACE(REPLACE(REPLACE({text}, '+00:00', ''), '+00', ''), 'Z', '')"
-    is_gap = f"LOWER({text}) IN ({_GAPS_AMONG_VALUES})"
-    return case([(is_gap, "NULL")], double(cell) if column.kind == "number" else in_utc)
+    is_missing = f"LOWER({text}) IN ({_MISSING_VALUES})"
+    return case([(is_missing, "NULL")], double(value) if column.kind == "number" else in_utc)
 
 
 def _variable(name: str, column: Column) -> str:

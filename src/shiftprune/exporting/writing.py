@@ -10,7 +10,7 @@ from shiftprune.model import Model
 from shiftprune.runtime.atomic import atomic_file
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.runtime.output_folder import check_writable
-from shiftprune.tables.cells import as_list
+from shiftprune.tables.values import as_list
 
 _FORMATS = ("onnx", "sql")
 _DEFAULT_TABLE = "input_rows"

@@ -23,7 +23,7 @@ _CHANCE_OF_NO_CHANGE = 0.5
 # The size of the correction is judged on at most this many rows. All rows are then fitted.
 _MOST_JUDGING_ROWS = 1000
 # Of the rows' features and leaves together, at four bytes each.
-_MOST_CELLS = 2**27
+_MOST_VALUES = 2**27
 
 _log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def adapt_to(model: Model, rows: Split) -> Model:
         if model.target.classes:
             return adapted
         scores = _held_out_scores(start, rows, variances)
-        return replace_parts(adapted, target=model.target.with_errors_of(scores, rows.labels, rows.weights))
+        return replace_parts(adapted, target=model.target.fit_interval(scores, rows.labels, rows.weights))
 
 
 def cross_validated_scores(model: Model, rows: Split) -> np.ndarray:
@@ -103,7 +103,7 @@ def _affordable(model: Model, rows: Split) -> Split:
 
 
 def _most_rows(model: Model) -> int:
-    return _MOST_CELLS // (model.size + model.encoder.n_features)
+    return _MOST_VALUES // (model.size + model.encoder.n_features)
 
 
 def _sample(rows: Split, n_rows: int) -> Split:

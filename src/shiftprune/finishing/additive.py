@@ -45,10 +45,10 @@ def as_plain_sum(model: Model, frame: pd.DataFrame) -> Model:
 def _reaching(linear: LinearPart, encoder: Encoder, frame: pd.DataFrame) -> LinearPart:
     """The same scores, with knots where many rows lie beyond the old ones, so a slope can go on there."""
     knots, values = list(linear.knots), list(linear.values)
-    for at, (column, cells) in enumerate(zip(encoder.columns, encoder.select(frame), strict=True)):
+    for at, (column, raw) in enumerate(zip(encoder.columns, encoder.select(frame), strict=True)):
         if column.kind != "number":
             continue
-        numbers = column.values(cells)
+        numbers = column.values(raw)
         if not len(numbers := numbers[np.abs(numbers) < _LARGEST_KNOT]):
             continue
         deciles = np.unique(np.quantile(numbers, np.linspace(0.05, 0.95, 10), method="nearest"))

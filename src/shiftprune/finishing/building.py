@@ -84,7 +84,7 @@ def blend(pool: Pool, task: Task, members: Sequence[int] | np.ndarray, *, weight
 def fit_linear_model(task: Task) -> Model:
     """The teacher's linear model on its own, as a model without trees."""
     train = task.splits["train"]
-    encoder = task.encoder.with_rates(train.frame, task.outcome.member_goals(train.labels), train.weights)
+    encoder = task.encoder.with_rates(train.frame, task.outcome.member_labels(train.labels), train.weights)
     no_trees = TreeMembers(
         encoder, Trees.pack([], encoder.n_features).with_values(np.empty((0, *task.outcome.shape)))
     )
@@ -110,5 +110,5 @@ def _calibrated(
     if linear:
         scores += linear.scores(validation.frame, parts.encoder)
     calibration = Calibration.fit(task.outcome, scores, validation.labels, scale, validation.weights)
-    target = task.outcome.with_errors_of(calibration(scores), validation.labels, validation.weights)
+    target = task.outcome.fit_interval(calibration(scores), validation.labels, validation.weights)
     return Model(parts, np.array(members, np.int64), weights, calibration, target, linear)

@@ -38,7 +38,7 @@ class ColumnScales:
 
     @property
     def widths(self) -> list[int]:
-        """A category has a term for each level and one for the rest. A number has a slope and a gap."""
+        """A term for each level and one for the rest; for a number, a slope and a term for missing."""
         columns = self.encoder.columns
         return [len(each.all_levels.levels) + 1 if each.kind == "category" else 2 for each in columns]
 
@@ -59,13 +59,15 @@ class ColumnTerms:
         encoder, firsts = scales.encoder, np.cumsum([1, *scales.widths])
         shape = (len(frame), 1 + len(encoder.columns))
         touched, entries = np.zeros(shape, np.int32), np.ones(shape)
-        for at, (column, cells) in enumerate(zip(encoder.columns, encoder.select(frame), strict=True)):
+        for at, (column, values) in enumerate(zip(encoder.columns, encoder.select(frame), strict=True)):
             if column.kind == "category":
-                touched[:, 1 + at] = firsts[at] + column.all_levels.slots(cells)
+                touched[:, 1 + at] = firsts[at] + column.all_levels.slots(values)
             else:
-                gaps = np.isnan(numbers := column.values(cells))
-                touched[:, 1 + at] = firsts[at] + gaps
-                entries[:, 1 + at] = np.where(gaps, 1, np.interp(numbers, scales.knots[at], scales.ranks[at]))
+                missing = np.isnan(numbers := column.values(values))
+                touched[:, 1 + at] = firsts[at] + missing
+                entries[:, 1 + at] = np.where(
+                    missing, 1, np.interp(numbers, scales.knots[at], scales.ranks[at])
+                )
         row_starts = np.arange(0, touched.size + 1, shape[1])
         self._matrix = sparse.csr_array(
             (entries.ravel(), touched.ravel(), row_starts), (shape[0], firsts[-1])
@@ -88,9 +90,9 @@ class ColumnTerms:
         return (self._matrix @ self._matrix.T).toarray()
 
 
-def _ranks_among(column: Column, cells: pd.Series, knots: np.ndarray) -> np.ndarray:
+def _ranks_among(column: Column, values: pd.Series, knots: np.ndarray) -> np.ndarray:
     """Scaled as if no values were tied, since a few rows say little about a column's spread."""
-    numbers = column.values(cells) if len(knots) else knots
+    numbers = column.values(values) if len(knots) else knots
     numbers = np.sort(numbers[~np.isnan(numbers)])
     if not len(numbers):
         return np.zeros(len(knots))
@@ -98,10 +100,10 @@ def _ranks_among(column: Column, cells: pd.Series, knots: np.ndarray) -> np.ndar
     return np.sqrt(12) * (shares - np.interp(numbers, knots, shares).mean())
 
 
-def _ranked_knots(column: Column, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def _ranked_knots(column: Column, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     if column.kind == "category":
         return np.empty(0), np.empty(0)
-    numbers = column.values(cells)
+    numbers = column.values(values)
     numbers = np.sort(numbers[np.isfinite(numbers)].clip(-_LARGEST_KNOT, _LARGEST_KNOT))
     if not len(numbers):
         return np.zeros(1), np.zeros(1)

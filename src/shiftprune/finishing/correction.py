@@ -33,7 +33,7 @@ class Correction:
 
     def __init__(self, model: Model, rows: Split) -> None:
         self._model, self._rows, self._target = model, rows, model.target
-        self._goals = self._target.goals(self._target.tempered(rows.labels))
+        self._encoded = self._target.encode(self._target.clip_outliers(rows.labels))
         self._scores, parts, linear = model.scores(rows.frame), model._parts, model._linear
         self._nodes = self._scales = None
         self._details: list[NodeTerms | ColumnTerms] = []
@@ -50,7 +50,7 @@ class Correction:
             difference = self._scores - 2 * linear.scores(rows.frame, model.encoder)
         self._line = _LineTerms(self._scores, difference)
         # A number can move by many times its noise, and the intercept must be free to follow.
-        errors = self._goals - self._target.means(self._scores)
+        errors = self._encoded - self._target.means(self._scores)
         offset = np.square(errors.mean(axis=0)).max() / self._target.noise(errors.var())
         self._line_variances = np.maximum(_LINE_VARIANCES, [min(offset, _LARGEST_VARIANCE), 0, 0])
         # The mean of the Gram matrix's diagonal.
@@ -70,7 +70,7 @@ class Correction:
         candidates = np.array([[0.0] * len(kernels), *changes])
         priors = [chance_of_no_change, *[(1 - chance_of_no_change) / len(changes)] * len(changes)]
         logs = log_evidences(
-            self._target, self._scores, fitted, self._goals, self._rows.row_weights, kernels, candidates
+            self._target, self._scores, fitted, self._encoded, self._rows.row_weights, kernels, candidates
         )
         # The floor keeps every variance above zero.
         return np.average(candidates, 0, priors * np.exp(np.maximum(logs - logs.max(), -100)))
@@ -100,7 +100,7 @@ class Correction:
         return fit_ridge(
             self._target,
             terms,
-            self._goals,
+            self._encoded,
             1 / variances,
             centres,
             weights=weights,

@@ -17,7 +17,7 @@ _MOST_REAL_ROWS = 50_000
 _NODE_PENALTY = 20.0
 _COLUMN_PENALTY = 1.0
 # Of the rows' features and leaves together, at four bytes each.
-_MOST_CELLS = 2**26
+_MOST_VALUES = 2**26
 
 
 def distill_trees(members: TreeMembers, teacher: Teacher, task: Task) -> tuple[TreeMembers, LinearPart]:
@@ -51,7 +51,7 @@ def distill_trees(members: TreeMembers, teacher: Teacher, task: Task) -> tuple[T
 
 def _taught_rows(train: pd.DataFrame, members: TreeMembers) -> pd.DataFrame:
     rng = np.random.default_rng(0)
-    most_rows = _MOST_CELLS // (len(members) + members.encoder.n_features) // 2
+    most_rows = _MOST_VALUES // (len(members) + members.encoder.n_features) // 2
     real = rng.permutation(len(train))[: min(most_rows, _MOST_REAL_ROWS)]
     return with_made_up_rows(train, real, len(real), rng)
 

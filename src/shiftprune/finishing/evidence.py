@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from threadpoolctl import threadpool_limits
 
-from shiftprune.encoding import Target
+from shiftprune.targets import Target
 
 _LEAST_CURVATURE = 1e-6
 
@@ -15,7 +15,7 @@ def log_evidences(
     target: Target,
     prior_scores: np.ndarray,
     fitted_scores: np.ndarray,
-    goals: np.ndarray,
+    encoded: np.ndarray,
     weights: np.ndarray,
     kernels: Sequence[np.ndarray],
     candidates: np.ndarray,
@@ -28,10 +28,10 @@ def log_evidences(
     """
     by_row = (
         fitted_scores - prior_scores,
-        goals - target.means(fitted_scores),
+        encoded - target.means(fitted_scores),
         target.curvatures(fitted_scores),
     )
-    moved, errors, curvatures = (each.reshape(len(goals), -1).T for each in by_row)
+    moved, errors, curvatures = (each.reshape(len(encoded), -1).T for each in by_row)
     roots = np.sqrt(weights * np.maximum(curvatures, _LEAST_CURVATURE))
     # In these units each row is one observation of the correction, with a noise of variance 1.
     observed = roots * moved + weights * errors / roots

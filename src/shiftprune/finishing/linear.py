@@ -31,9 +31,9 @@ def fit_linear(task: Task, encoder: Encoder) -> LinearFit:
     scales = ColumnScales.fit(encoder, train.frame)
     matrix = ColumnTerms(scales, train.frame)
     penalties, centres = np.full(len(matrix), _PENALTY), np.zeros((len(matrix), *target.shape))
-    goals = target.goals(train.labels)
-    penalties[0], centres[0] = _INTERCEPT_PENALTY, target.link(np.average(goals, 0, train.weights))
+    encoded = target.encode(train.labels)
+    penalties[0], centres[0] = _INTERCEPT_PENALTY, target.link(np.average(encoded, 0, train.weights))
     terms = fit_ridge(
-        target, matrix, goals, penalties, centres, weights=train.weights, most_iterations=_MOST_ITERATIONS
+        target, matrix, encoded, penalties, centres, weights=train.weights, most_iterations=_MOST_ITERATIONS
     )
     return LinearFit(scales, terms)

@@ -4,7 +4,6 @@ import logging
 
 import numpy as np
 
-from shiftprune.encoding import Target
 from shiftprune.finishing.node_terms import NodeTerms
 from shiftprune.finishing.ridge import fit_ridge
 from shiftprune.pool.members import Members, TreeMembers
@@ -12,6 +11,7 @@ from shiftprune.pool.trees.packed import Trees
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.memory import memory_budget
 from shiftprune.runtime.progress import progress
+from shiftprune.targets import Target
 from shiftprune.task.splitting import Split
 from shiftprune.task.task import Task
 
@@ -38,15 +38,15 @@ def refine_trees(members: Members, task: Task) -> TreeMembers:
     nodes = NodeTerms(trees, trees.leaves(features))
     held_out = trees.leaves(members.encoder.transform(validation.frame))
     terms = centres = _own_terms(task.outcome, trees, nodes, held_out, validation)
-    goals, weights = (
-        task.outcome.goals(train.labels[::step]),
+    encoded, weights = (
+        task.outcome.encode(train.labels[::step]),
         None if train.weights is None else train.weights[::step],
     )
 
     path: list[tuple[np.ndarray, np.ndarray]] = []
     with progress("Refining the trees"):
         for penalty in _PENALTIES * len(trees):
-            terms = fit_ridge(task.outcome, nodes, goals, penalty, centres, weights=weights, start=terms)
+            terms = fit_ridge(task.outcome, nodes, encoded, penalty, centres, weights=weights, start=terms)
             values = nodes.values(terms)
             path.append((values, _calibrated_losses(task.outcome, values[held_out].sum(axis=0), validation)))
             if len(path) > 1 and path[-1][1].mean() > path[-2][1].mean():
@@ -69,7 +69,7 @@ def _own_terms(target: Target, trees: Trees, nodes: NodeTerms, leaves: np.ndarra
 
 def _calibrated_losses(target: Target, scores: np.ndarray, rows: Split) -> np.ndarray:
     slope, intercept = target.calibrate(scores, rows.labels, rows.weights)
-    losses = target.losses(slope * scores + intercept, target.goals(rows.labels))
+    losses = target.losses(slope * scores + intercept, target.encode(rows.labels))
     return losses if rows.weights is None else rows.weights * losses
 
 

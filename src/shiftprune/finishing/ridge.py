@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
-from shiftprune.encoding.target import Target, Weights
+from shiftprune.targets import Target, Weights
 
 
 class Terms(Protocol):
@@ -51,7 +51,7 @@ class JoinedTerms:
 def fit_ridge(
     target: Target,
     matrix: Terms,
-    goals: np.ndarray,
+    encoded: np.ndarray,
     penalty: float | np.ndarray,
     centres: np.ndarray,
     *,
@@ -68,8 +68,8 @@ def fit_ridge(
     def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         changes = scaled.reshape(units.shape) * units
         scores = matrix.scores(centres + changes)
-        total = (by_row * target.losses(scores, goals)).sum() + np.vdot(penalties / 2 * changes, changes)
-        gradient = matrix.sums(factors * (target.means(scores) - goals)) + penalties * changes
+        total = (by_row * target.losses(scores, encoded)).sum() + np.vdot(penalties / 2 * changes, changes)
+        gradient = matrix.sums(factors * (target.means(scores) - encoded)) + penalties * changes
         return total, (units * gradient).ravel()
 
     with threadpool_limits(1):

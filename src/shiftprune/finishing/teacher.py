@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding import Encoder, Target
+from shiftprune.encoding import Encoder
 from shiftprune.finishing.linear import LinearFit, fit_linear
 from shiftprune.finishing.row_caps import with_capped_rows
 from shiftprune.learners import Learner, fit_learner
@@ -20,6 +20,7 @@ from shiftprune.model import Model
 from shiftprune.model.calibration import Calibration
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.progress import progress
+from shiftprune.targets import Target
 from shiftprune.task.task import Task
 
 # Of the pruned ensemble, the boosters together, and the linear model.
@@ -47,15 +48,15 @@ class Teacher(Predictor):
         rows, target = task.splits["validation"], task.outcome
         boosters, linear = _shared_boosters(task), fit_linear(task, pruned.encoder)
         by_family = _family_scores(pruned, boosters, linear, rows.frame)
-        goals = target.goals(rows.labels)
+        encoded = target.encode(rows.labels)
         losses = np.array(
-            [np.average(target.losses(each, goals), weights=rows.weights) for each in by_family]
+            [np.average(target.losses(each, encoded), weights=rows.weights) for each in by_family]
         )
-        shares = _SHARES * target.trust(losses)
+        shares = _SHARES * target.teacher_weights(losses)
         shares /= shares.sum()
         scores = np.einsum("f,f...", shares, by_family)
         calibration = Calibration.fit(target, scores, rows.labels, target.score_scale, rows.weights)
-        target = target.with_errors_of(calibration(scores), rows.labels, rows.weights)
+        target = target.fit_interval(calibration(scores), rows.labels, rows.weights)
         return cls(pruned, boosters, linear, target, shares, calibration)
 
     @property

@@ -47,14 +47,14 @@ def fit_weights(pool: Pool, task: Task, members: np.ndarray) -> np.ndarray:
     scores = np.moveaxis((predictions - predictions.mean(axis=-1, keepdims=True)) / 255, (-2, -1), (0, 1))
     slope, intercept = target.calibrate(scores.mean(axis=0), labels, row_weights)
     scores = scores.reshape(n_members, -1) * (slope / n_members)
-    goals = target.goals(labels)
+    encoded = target.encode(labels)
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        fitted = (parameters[:n_members] @ scores).reshape(goals.shape) + parameters[n_members:]
-        errors = (row_weights * (target.means(fitted) - goals).T).T
+        fitted = (parameters[:n_members] @ scores).reshape(encoded.shape) + parameters[n_members:]
+        errors = (row_weights * (target.means(fitted) - encoded).T).T
         strays = (parameters[:n_members] - 1) / _PRIOR_SPREAD
         gradient = np.append(scores @ errors.ravel() + strays / _PRIOR_SPREAD, errors.sum(axis=0))
-        return (row_weights * target.losses(fitted, goals)).sum() + strays @ strays / 2, gradient
+        return (row_weights * target.losses(fitted, encoded)).sum() + strays @ strays / 2, gradient
 
     start = np.append(np.ones(n_members), intercept)
     bounds = [(1e-9, None)] * n_members + [(None, None)] * np.size(intercept)

@@ -52,7 +52,7 @@ class XGBoost(Library):
         types = ["c" if at in categories else "q" for at in range(training.train.matrix.shape[1])]
         layout: dict[str, Any] = {"feature_types": types, "enable_categorical": True, "nthread": threads}
         fitted, held_out = (
-            {"data": rows.matrix, "label": rows.goals, "weight": rows.weights, **layout}
+            {"data": rows.matrix, "label": rows.encoded, "weight": rows.weights, **layout}
             for rows in (training.train, training.validation)
         )
         train: xgboost.DMatrix
@@ -123,8 +123,8 @@ class CatBoost(Library):
         categories = training.features.categories
         try:
             train, validation = (
-                catboost.Pool(_with_whole_codes(matrix, categories), goals, categories, weight=weights)
-                for matrix, _, goals, weights in (training.train, training.validation)
+                catboost.Pool(_with_whole_codes(matrix, categories), encoded, categories, weight=weights)
+                for matrix, _, encoded, weights in (training.train, training.validation)
             )
             defaults = {
                 "thread_count": _CATBOOST_THREADS,
@@ -202,14 +202,14 @@ class LightGBM(Library):
         fixed |= {"deterministic": True, "force_col_wise": True}
         rows, held_out = training.train, training.validation
         train = lightgbm.Dataset(
-            rows.matrix, rows.goals, weight=rows.weights, categorical_feature=training.features.categories
+            rows.matrix, rows.encoded, weight=rows.weights, categorical_feature=training.features.categories
         )
         try:
             booster = lightgbm.train(
                 settings.parameters | fixed,
                 train,
                 settings.max_rounds,
-                valid_sets=[train.create_valid(held_out.matrix, held_out.goals, held_out.weights)],
+                valid_sets=[train.create_valid(held_out.matrix, held_out.encoded, held_out.weights)],
                 callbacks=[lightgbm.early_stopping(settings.patience or settings.max_rounds, verbose=False)],
             )
         except lightgbm.basic.LightGBMError as error:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding import Column, Encoder
-from shiftprune.tables.cells import levels_of
+from shiftprune.tables.values import levels_of
 
 _MOST_KNOTS = 4096
 # scikit-learn's trees take values that are closer than this for equal.
-_SMALLEST_GAP = 2e-7
+_SMALLEST_STEP = 2e-7
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -34,10 +34,10 @@ class Features:
     def fit(cls, encoder: Encoder, train: pd.DataFrame) -> Self:
         """Take only the names, kinds and spellings from `encoder`."""
         columns, knots = [], {}
-        for column, cells in zip(encoder.columns, encoder.select(train), strict=True):
-            levels = tuple(levels_of(cells)[1]) if column.kind == "category" else ()
+        for column, raw in zip(encoder.columns, encoder.select(train), strict=True):
+            levels = tuple(levels_of(raw)[1]) if column.kind == "category" else ()
             columns.append(Column(column.name, column.kind, levels, spelling=column.spelling))
-            if column.kind != "category" and _is_flattened(values := _knots(column.values(cells))):
+            if column.kind != "category" and _is_flattened(values := _knots(column.values(raw))):
                 knots[column.name] = values.tolist()
         return cls(Encoder(tuple(columns)), knots)
 
@@ -53,8 +53,8 @@ class Features:
             return self.encoder.transform(frame)
         selected = self.encoder.select(frame)
         matrix = np.empty((len(frame), len(selected)), np.float32)
-        for position, (column, cells) in enumerate(zip(self.encoder.columns, selected, strict=True)):
-            matrix[:, position] = self._feature(column, cells)
+        for position, (column, values) in enumerate(zip(self.encoder.columns, selected, strict=True)):
+            matrix[:, position] = self._feature(column, values)
         return matrix
 
     def to_dict(self) -> dict[str, Any]:
@@ -64,13 +64,13 @@ class Features:
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         return cls(Encoder.from_dict(stored["encoder"]), stored["knots"], stored["encoded"])
 
-    def _feature(self, column: Column, cells: pd.Series) -> np.ndarray:
+    def _feature(self, column: Column, values: pd.Series) -> np.ndarray:
         if column.kind == "category":
-            slots = column.slots(cells)
+            slots = column.slots(values)
             return np.where(slots < len(column.levels), slots, np.nan)
         if knots := self.knots.get(column.name):
-            return np.interp(column.values(cells), knots, np.arange(len(knots)))
-        return _single(column.values(cells))
+            return np.interp(column.values(values), knots, np.arange(len(knots)))
+        return _single(column.values(values))
 
 
 def _knots(values: np.ndarray) -> np.ndarray:
@@ -81,7 +81,7 @@ def _knots(values: np.ndarray) -> np.ndarray:
 
 
 def _is_flattened(knots: np.ndarray) -> bool:
-    return bool((np.diff(_single(knots).astype(np.float64)) < _SMALLEST_GAP).any())
+    return bool((np.diff(_single(knots).astype(np.float64)) < _SMALLEST_STEP).any())
 
 
 def _single(values: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ class RandomForest(Library):
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
         target, train, validation = training.target, training.train, training.validation
-        matrix, labels = train.matrix.copy(), target.goals(train.labels)
+        matrix, labels = train.matrix.copy(), target.encode(train.labels)
         folds, level_means = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS, {}
         for at in training.features.categories:
             n_levels = len(training.features.encoder.columns[at].levels)
@@ -57,7 +57,7 @@ class RandomForest(Library):
             settings.max_rounds, random_state=seed, n_jobs=thread_count()
         )
         try:
-            forest.set_params(**settings.parameters).fit(matrix, train.goals, train.weights)
+            forest.set_params(**settings.parameters).fit(matrix, train.encoded, train.weights)
         except ValueError as error:
             raise cls.refusal(error) from None
         # Threads would add up the trees in any order, and so change the last digits.

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding import Encoder
-from shiftprune.encoding.target import Target, load_target
 from shiftprune.learners.boosters import CatBoost, LightGBM, XGBoost
 from shiftprune.learners.features import Features
 from shiftprune.learners.forest import RandomForest
@@ -20,6 +19,7 @@ from shiftprune.model.model import REQUIREMENTS, Model, load_model
 from shiftprune.model.predictor import Predictor
 from shiftprune.pool.storage import reading, writing
 from shiftprune.runtime.autologging import without_autologging
+from shiftprune.targets import Target, load_target
 from shiftprune.task.splitting import Split
 from shiftprune.task.task import Task
 
@@ -109,8 +109,8 @@ def prepare(task: Task, settings: LearnerSettings) -> Training:
     features = Features(task.encoder, {}, encoded) if encoded else Features.fit(task.encoder, train.frame)
 
     def labelled(split: Split) -> LabelledMatrix:
-        goals = split.labels if task.classes else task.outcome.goals(split.labels)
-        return LabelledMatrix(features.transform(split.frame), split.labels, goals, split.weights)
+        encoded_labels = split.labels if task.classes else task.outcome.encode(split.labels)
+        return LabelledMatrix(features.transform(split.frame), split.labels, encoded_labels, split.weights)
 
     return Training(features, task.outcome, labelled(train), labelled(validation))
 
@@ -124,5 +124,5 @@ def fit_prepared(name: str, training: Training, settings: LearnerSettings, seed:
         )
     fitted = library.fit(training, settings, seed)
     rows = training.validation
-    target = training.target.with_errors_of(fitted.scores(rows.matrix), rows.labels, rows.weights)
+    target = training.target.fit_interval(fitted.scores(rows.matrix), rows.labels, rows.weights)
     return Learner(fitted, training.features, target, settings.parameters)

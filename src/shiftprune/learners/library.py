@@ -6,10 +6,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from shiftprune.encoding.target import Target, Weights
 from shiftprune.learners.features import Features
 from shiftprune.learners.settings import LearnerSettings, Parameters
 from shiftprune.runtime.errors import InputError, unknown
+from shiftprune.targets import Target, Weights
 
 # With fewer columns than this, a tree would seldom hold all those of an interaction.
 _FEWEST_COLUMNS = 5
@@ -18,11 +18,11 @@ _LARGEST_LEAF_SHARE = 0.02
 
 
 class LabelledMatrix(NamedTuple):
-    """`labels` are as the task has them. A library is fitted to `goals`, where numbers are standardised."""
+    """`labels` are as the task has them. A library is fitted to `encoded`, where numbers are standardised."""
 
     matrix: np.ndarray
     labels: np.ndarray
-    goals: np.ndarray
+    encoded: np.ndarray
     weights: Weights
 
 
@@ -47,9 +47,9 @@ class Training(NamedTuple):
 
     def leaf_weight(self, weight: float) -> float:
         """Like `leaf_rows`, for a sum of the loss's curvatures. A rare class makes that sum small."""
-        goals = self.target.goals(self.train.labels)
-        curvature = self.target.curvatures(self.target.link(goals.mean(axis=0, keepdims=True))).min()
-        return min(weight, float(_LARGEST_LEAF_SHARE * len(goals) * curvature))
+        encoded = self.target.encode(self.train.labels)
+        curvature = self.target.curvatures(self.target.link(encoded.mean(axis=0, keepdims=True))).min()
+        return min(weight, float(_LARGEST_LEAF_SHARE * len(encoded) * curvature))
 
 
 class Library(ABC):

@@ -21,7 +21,7 @@ from shiftprune.pool.members import Members
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.tables.dates import from_days
 
-_MOST_ROWS, _MOST_CELLS = 20_000, 10_000_000
+_MOST_ROWS, _MOST_VALUES = 20_000, 10_000_000
 _LEAVES_AT_ONCE = 2**22
 # Beyond this share of rows in rare levels, a category is counted on held-out rows.
 _MOST_RARE = 0.05
@@ -30,11 +30,11 @@ _COMMON_SHARE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class ColumnBackground:
-    """One column's training cells.
+    """One column's training values.
 
     Attributes:
-        points, masses: A small distribution that stands in for the cells. A category has a mass for each
-            level and one for all others. A number has one for each point and one for gaps; each cell is
+        points, masses: A small distribution that stands in for the values. A category has a mass for each
+            level and one for all others. A number has one for each point and one for missing; each value is
             shared between the two points beside it, so a table with these knots has its exact mean.
     """
 
@@ -43,15 +43,15 @@ class ColumnBackground:
     masses: np.ndarray
 
     @classmethod
-    def of(cls, column: Column, cells: pd.Series, held_out: pd.Series, knots: np.ndarray) -> Self:
-        histogram = Histogram.of_cells(column, cells)
+    def of(cls, column: Column, raw: pd.Series, held_out: pd.Series, knots: np.ndarray) -> Self:
+        histogram = Histogram.of_column(column, raw)
         if column.kind == "category":
-            counts = np.bincount(column.all_levels.slots(cells), minlength=len(column.all_levels.levels) + 1)
+            counts = np.bincount(column.all_levels.slots(raw), minlength=len(column.all_levels.levels) + 1)
             # The model knows the rare levels that training happened to hold, so fresh rows have fewer known.
-            if counts[:-1][counts[:-1] < _COMMON_SHARE * len(cells)].sum() > _MOST_RARE * len(cells):
-                histogram = Histogram.of_cells(column, held_out)
+            if counts[:-1][counts[:-1] < _COMMON_SHARE * len(raw)].sum() > _MOST_RARE * len(raw):
+                histogram = Histogram.of_column(column, held_out)
             return cls(histogram, np.empty(0), counts)
-        values, points = column.values(cells), np.union1d(histogram.marks, knots)
+        values, points = column.values(raw), np.union1d(histogram.marks, knots)
         filled, masses = values[~np.isnan(values)], np.zeros(len(points) + 1)
         if len(points):
             fractions, places = np.modf(np.interp(filled, points, np.arange(len(points))))
@@ -61,14 +61,14 @@ class ColumnBackground:
         return cls(histogram, points, masses.round(5))
 
     def stand_ins(self, column: Column) -> tuple[pd.Series, np.ndarray]:
-        """A cell for each of the `masses`, and its share."""
+        """A value for each of the `masses`, and its share."""
         numbers = np.append(self.points, np.nan)
-        cells = {
+        values = {
             "number": lambda: numbers,
             "date": lambda: from_days(numbers),
             "category": lambda: [*column.all_levels.levels, "(any other level)"],
         }[column.kind]()
-        return pd.Series(cells, name=column.name), self.masses / self.masses.sum()
+        return pd.Series(values, name=column.name), self.masses / self.masses.sum()
 
     def fits(self, column: Column) -> bool:
         marks, counts = self.histogram.marks, self.histogram.counts
@@ -132,8 +132,8 @@ class Background:
         """Rows whose columns are each spread as in training, independently of one another."""
         random, drawn = np.random.default_rng(0), {}
         for column, own in zip(encoder.columns, self.columns, strict=True):
-            cells, shares = own.stand_ins(column)
-            drawn[column.name] = cells.take(random.choice(len(cells), n_rows, p=shares)).array
+            values, shares = own.stand_ins(column)
+            drawn[column.name] = values.take(random.choice(len(values), n_rows, p=shares)).array
         return pd.DataFrame(drawn)
 
     def save(self, folder: Path) -> None:
@@ -154,7 +154,7 @@ class Background:
 
 def sample_of(rows: pd.DataFrame, encoder: Encoder, most_rows: int = _MOST_ROWS) -> pd.DataFrame:
     """All the rows if they are few; else always the same ones, in their order."""
-    most_rows = min(most_rows, max(1000, _MOST_CELLS // encoder.n_features))
+    most_rows = min(most_rows, max(1000, _MOST_VALUES // encoder.n_features))
     if len(rows) <= most_rows:
         return rows
     return rows.iloc[np.sort(np.random.default_rng(0).choice(len(rows), most_rows, replace=False))]

@@ -6,8 +6,8 @@ from typing import Self, get_args
 
 import numpy as np
 
-from shiftprune.encoding.target import Target, Weights
 from shiftprune.pool.scales import Scale
+from shiftprune.targets import Target, Weights
 
 # Keeps the log-odds of a unanimous vote finite without making any two scores equal.
 MARGIN = 0.01

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding import Encoder, Target
+from shiftprune.encoding import Encoder
 from shiftprune.model.background import Background
 from shiftprune.model.calibration import Calibration
 from shiftprune.model.linear import LinearPart
@@ -14,10 +14,11 @@ from shiftprune.pool.members import Members
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.runtime.progress import Advance
-from shiftprune.tables.cells import distinct, key_of, text_of
+from shiftprune.tables.values import distinct, key_of, text_of
+from shiftprune.targets import Target
 
 BASE = "(base)"
-_CELLS_AT_ONCE = 2**23
+_VALUES_AT_ONCE = 2**23
 _LEAST_STEP = 1e-6
 
 
@@ -53,8 +54,8 @@ class Explainer:
         self._mean_terms = np.zeros((len(self.encoder.columns), self.n_outputs))
         if linear:
             for at, (column, own) in enumerate(zip(self.encoder.columns, background.columns, strict=True)):
-                cells, shares = own.stand_ins(column)
-                self._mean_terms[at] = shares @ self._term(at, cells)
+                raw, shares = own.stand_ins(column)
+                self._mean_terms[at] = shares @ self._term(at, raw)
             self._base += linear.intercept + self._mean_terms.sum(axis=0)
 
     def table(
@@ -69,9 +70,9 @@ class Explainer:
         )
 
     def reasons(self, frame: pd.DataFrame, n_reasons: int, advance: Advance | None = None) -> pd.DataFrame:
-        """Each row's largest effects, of either sign: the column, its cell as text, and the effect."""
+        """Each row's largest effects, of either sign: the column, its value as text, and the effect."""
         effects = self.effects(frame, self._likeliest(frame), advance)[:, :-1]
-        names, cells = (
+        names, raw = (
             np.array([each.name for each in self.encoder.columns], object),
             self.encoder.select(frame),
         )
@@ -79,7 +80,7 @@ class Explainer:
         for rank, chosen in enumerate(np.argsort(-np.abs(effects), kind="stable").T[:n_reasons], start=1):
             texts = np.empty(len(frame), object)
             for at in np.unique(chosen):
-                codes, values = distinct(cells[at][chosen == at])
+                codes, values = distinct(raw[at][chosen == at])
                 texts[chosen == at] = np.array([text_of(value) or None for value in values], object)[codes]
             table[f"reason_{rank}"], table[f"reason_{rank}_value"] = names[chosen], texts
             table[f"reason_{rank}_effect"] = effects[np.arange(len(frame)), chosen]
@@ -88,14 +89,16 @@ class Explainer:
     def effects(self, frame: pd.DataFrame, outputs: np.ndarray, advance: Advance | None = None) -> np.ndarray:
         """Each column's effect on the row's own one of `outputs`, and last the base."""
         found = np.zeros((len(frame), len(self.encoder.columns) + 1))
-        # Text is read a whole column at once, since any one cell may settle how the others are spelt.
+        # Text is read a whole column at once, since any one value may settle how the others are spelt.
         pairs = zip(self.encoder.columns, self.encoder.select(frame), strict=True)
-        frame = pd.DataFrame({column.name: column.typed(cells).array for column, cells in pairs}, copy=False)
+        frame = pd.DataFrame(
+            {column.name: column.typed(values).array for column, values in pairs}, copy=False
+        )
         for output, positions in self._batches(outputs):
             rows, raw = frame.iloc[positions], np.zeros((len(positions), len(self.encoder.columns)))
             self._trees.add_to(raw, self.encoder.transform(rows), self._values[:, output], advance)
-            for at, (_, cells) in enumerate(rows.items() if self._linear else ()):
-                raw[:, at] += self._term(at, cells)[:, output] - self._mean_terms[at, output]
+            for at, (_, values) in enumerate(rows.items() if self._linear else ()):
+                raw[:, at] += self._term(at, values)[:, output] - self._mean_terms[at, output]
             found[positions] = self._calibrated(raw, output)
         return found
 
@@ -106,17 +109,17 @@ class Explainer:
         )
 
     def _batches(self, outputs: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        step = max(1, _CELLS_AT_ONCE // self.encoder.n_features)
+        step = max(1, _VALUES_AT_ONCE // self.encoder.n_features)
         for output in np.unique(outputs):
             positions = np.flatnonzero(outputs == output)
             for start in range(0, len(positions), step):
                 yield output, positions[start : start + step]
 
-    def _term(self, at: int, cells: pd.Series) -> np.ndarray:
+    def _term(self, at: int, values: pd.Series) -> np.ndarray:
         """The linear part's table for one column, looked up."""
         assert self._linear
         alone = LinearPart(np.zeros(self._target.shape), [self._linear.knots[at]], [self._linear.values[at]])
-        return alone.scores(cells.to_frame(), Encoder((self.encoder.columns[at],))).reshape(len(cells), -1)
+        return alone.scores(values.to_frame(), Encoder((self.encoder.columns[at],))).reshape(len(values), -1)
 
     def _calibrated(self, raw: np.ndarray, output: int) -> np.ndarray:
         calibration, start = self._calibration, self._base[output]

@@ -12,12 +12,12 @@ import pandas as pd
 
 from shiftprune.encoding.column import Column
 from shiftprune.encoding.conforming import read_like
-from shiftprune.encoding.labels import UNKNOWN, labelling_of
-from shiftprune.encoding.target import LabelColumn, Target
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning, unknown
-from shiftprune.tables.cells import as_list, key_of, levels_of, listed
 from shiftprune.tables.files import open_table_file
+from shiftprune.tables.values import as_list, key_of, levels_of, listed
+from shiftprune.targets import LabelColumn, Target
+from shiftprune.targets.labels import UNKNOWN, labelling_of
 from shiftprune.task.splitting import Split
 from shiftprune.task.weights import checked_weights, scaled
 
@@ -59,7 +59,7 @@ def labelled_rows(
         raise InputError(f"{roles['target']!r} is an input of the model. Name the labels with `target`.")
     table = read_like(rows, model.encoder.columns, list(columns.values()), features, "The table")
 
-    def cells_of(role: str, value: Any) -> pd.Series:
+    def values_of(role: str, value: Any) -> pd.Series:
         if not isinstance(value, str):
             return _one_for_each_row(value, len(table), "y" if role == "target" else role)
         if columns[key_of(value)].name not in table:
@@ -71,10 +71,10 @@ def labelled_rows(
         if given is None and (name := usual[role]) and columns[key_of(name)].name not in table:
             _log.info("The table has no column %r, which was the %s in training.", name, role)
             roles[role] = None
-    labels, used = _labels(model.target, cells_of("target", roles["target"]))
+    labels, used = _labels(model.target, values_of("target", roles["target"]))
     weights = None
     if roles["weight"] is not None:
-        values = Column("weight", "number").values(cells_of("weight", roles["weight"]))
+        values = Column("weight", "number").values(values_of("weight", roles["weight"]))
         weights = checked_weights(np.where(used, values, 0), len(used), "The `weight`")
         used = weights > 0
     kept = np.flatnonzero(used)
@@ -84,37 +84,37 @@ def labelled_rows(
         None,
         kept,
         None if weights is None else scaled(weights[kept]),
-        None if roles["group"] is None else _numbered(cells_of("group", roles["group"]))[kept],
-        {str(name): cells_of("by", str(name)).iloc[kept].reset_index(drop=True) for name in as_list(by)},
+        None if roles["group"] is None else _numbered(values_of("group", roles["group"]))[kept],
+        {str(name): values_of("by", str(name)).iloc[kept].reset_index(drop=True) for name in as_list(by)},
     )
 
 
-def _labels(target: Target, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    labels, used = labelling_of(target).labels(cells, "The table")
-    if target.classes and (exact := cells.isin(target.classes).to_numpy()).any():
+def _labels(target: Target, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    labels, used = labelling_of(target).labels(values, "The table")
+    if target.classes and (exact := values.isin(target.classes).to_numpy()).any():
         # From Python, classes may differ only in their letter case, or be a word that means "missing".
-        labels[exact] = cells[exact].map({label: at for at, label in enumerate(target.classes)})
+        labels[exact] = values[exact].map({label: at for at, label in enumerate(target.classes)})
         used = used | exact
     if n_unlabelled := np.count_nonzero(~used):
         _log.info("Left out %s rows without a label.", f"{n_unlabelled:,}")
     if target.classes and (new := labels == UNKNOWN).any():
         warnings.warn(
             f"Left out {new.sum():,} of the {used.sum():,} labelled rows, whose class the model does not "
-            f"know: {listed(cells[new].unique())}. Its classes are {listed(target.classes)}.",
+            f"know: {listed(values[new].unique())}. Its classes are {listed(target.classes)}.",
             ShiftPruneWarning,
             stacklevel=4,
         )
         used = used & ~new
     if not used.any():
-        raise InputError(f"No row has a label that the model knows in {cells.name!r}. Give labelled rows.")
+        raise InputError(f"No row has a label that the model knows in {values.name!r}. Give labelled rows.")
     return labels, used
 
 
 def _one_for_each_row(values: Any, n_rows: int, name: str) -> pd.Series:
-    cells = pd.Series(np.asarray(values, object).ravel(), name=name).infer_objects()
-    if len(cells) != n_rows:
-        raise InputError(f"The table has {n_rows:,} rows, but {name} has {len(cells):,} values.")
-    return cells
+    raw = pd.Series(np.asarray(values, object).ravel(), name=name).infer_objects()
+    if len(raw) != n_rows:
+        raise InputError(f"The table has {n_rows:,} rows, but {name} has {len(raw):,} values.")
+    return raw
 
 
 def _numbered(groups: pd.Series) -> np.ndarray:

@@ -24,7 +24,7 @@ class LinearPart:
     Attributes:
         knots: For each number or date column, ascending points. Between two the value is interpolated, and
             beyond the ends it stays flat. Empty for a category.
-        values: For each column, a value for each knot and then one for a gap; or a value for each level and
+        values: For each column, a value for each knot and then one for missing; or a value for each level and
             then one for all other levels. With several classes, values and intercept are by class.
     """
 
@@ -35,11 +35,11 @@ class LinearPart:
     def scores(self, frame: pd.DataFrame, encoder: Encoder) -> np.ndarray:
         total = np.full((len(frame), *np.shape(self.intercept)), self.intercept)
         tables = zip(encoder.columns, encoder.select(frame), self.knots, self.values, strict=True)
-        for column, cells, knots, values in tables:
+        for column, raw, knots, values in tables:
             if column.kind == "category":
-                total += values[column.all_levels.slots(cells)]
+                total += values[column.all_levels.slots(raw)]
             else:
-                numbers = column.values(cells)
+                numbers = column.values(raw)
                 for output in np.ndindex(values.shape[1:]):
                     own = values.T[output]
                     total.T[output] += np.where(
@@ -100,16 +100,25 @@ def _look_up(
         for row in range(len(total)):
             total[row] = intercepts[score]
         for column in range(len(variable_of)):
-            variable, first, gap = variable_of[column], starts[column], starts[column + 1] - 1
-            values, slopes, knots = all_values[score, first:], all_slopes[score, first:], all_knots[first:gap]
+            variable, first, missing = variable_of[column], starts[column], starts[column + 1] - 1
+            values, slopes, knots = (
+                all_values[score, first:],
+                all_slopes[score, first:],
+                all_knots[first:missing],
+            )
             if variable >= len(numbers):
                 slots = variables[variable, start:]
                 for row in range(len(total)):
                     total[row] += values[np.uint32(slots[row])]
                 continue
-            cells, low, high, of_gap = numbers[variable, start:], knots[0], knots[-1], all_values[score, gap]
+            raw, low, high, if_missing = (
+                numbers[variable, start:],
+                knots[0],
+                knots[-1],
+                all_values[score, missing],
+            )
             for row in range(len(total)):
-                number = high if cells[row] > high else cells[row]
+                number = high if raw[row] > high else raw[row]
                 number = number if number > low else low
                 # A binary search without a branch, for the last knot that is not above the number.
                 at, n_left = _index(0), _index(len(knots))
@@ -117,7 +126,7 @@ def _look_up(
                     half = n_left >> _index(1)
                     at, n_left = at + half * _index(knots[at + half] <= number), n_left - half
                 value = values[at] if number == knots[at] else slopes[at] * (number - knots[at]) + values[at]
-                total[row] += of_gap if np.isnan(cells[row]) else value
+                total[row] += if_missing if np.isnan(raw[row]) else value
 
 
 def _is_sound(column: Column, knots: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> bool:

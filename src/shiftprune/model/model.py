@@ -14,7 +14,6 @@ from shiftprune.encoding import Encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
 from shiftprune.encoding.compact import CompactRows
 from shiftprune.encoding.conforming import conform
-from shiftprune.encoding.target import Binary, Label, Target, load_target
 from shiftprune.model.background import Background
 from shiftprune.model.calibration import Calibration
 from shiftprune.model.estimator_api import FittedEstimator
@@ -25,6 +24,7 @@ from shiftprune.pool.members import Members, load_members
 from shiftprune.pool.storage import reading, writing
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.runtime.errors import InputError
+from shiftprune.targets import Binary, Label, Target, load_target
 
 REQUIREMENTS = [
     "filelock",

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding import Encoder, Target
+from shiftprune.encoding import Encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
+from shiftprune.targets import Target
 
 
 class Predictor(ABC):

@@ -113,11 +113,11 @@ def _walk(
                 above, is_leaf = depths[earlier[node]], np.isinf(nodes[node]["threshold"])
                 path[depth], n_visited[depth], z[depth] = node, 2 if is_leaf else 0, z[above] * shares[node]
                 feature, threshold = split["input"] // 2, split["threshold"]
-                if_gap = 1.0 if split["input"] % 2 == side else 0.0
+                if_missing = 1.0 if split["input"] % 2 == side else 0.0
                 if_over, value = float(side), values[node] if is_leaf else 0.0
                 for row in range(n_rows):
                     x = features[feature, row]
-                    passes = if_gap if np.isnan(x) else if_over if x > threshold else 1 - if_over
+                    passes = if_missing if np.isnan(x) else if_over if x > threshold else 1 - if_over
                     s[depth, row] = s[above, row] * passes
                 for point in range(n_points[tree]):
                     # The column's new factor over its old one, for a row that failed before, fails here, or

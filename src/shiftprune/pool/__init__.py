@@ -1,8 +1,5 @@
 """Grow or adopt members, and give their predictions on any rows."""
 
-import sys
-
-from shiftprune.pool.foreign import estimators, inputs
 from shiftprune.pool.foreign.mixed import adopt_pool, as_pool
 from shiftprune.pool.foreign.stored import StoredPool
 from shiftprune.pool.growing import check_pool_fits, grow_pool
@@ -20,6 +17,3 @@ __all__ = [
     "grow_pool",
     "load_pool",
 ]
-
-# Where pickles written by release 0.1.0 look for these modules.
-sys.modules.update({f"{__name__}.estimators": estimators, f"{__name__}.inputs": inputs})

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from shiftprune.encoding import Encoder, Target
+from shiftprune.encoding import Encoder
 from shiftprune.pool.bags import HashedBags
 from shiftprune.pool.cache import cached_pool
 from shiftprune.pool.members import Members
@@ -26,6 +26,7 @@ from shiftprune.runtime.memory import require_memory
 from shiftprune.runtime.progress import progress
 from shiftprune.runtime.settings import checked_seed
 from shiftprune.runtime.threads import map_blocks
+from shiftprune.targets import Target
 from shiftprune.task.splitting import Split
 from shiftprune.task.task import Task
 
@@ -34,7 +35,7 @@ _IDENTITY_VERSION = 1
 _TREES_PER_BLOCK = 4
 _FEWEST_LEAVES = 8
 # Beside a byte for each feature: up to three listed slots, for two levels and a rate.
-_BYTES_TO_BIN_A_CELL = 6
+_BYTES_TO_BIN_A_VALUE = 6
 _FEWEST_BINS, _BINS_IN_ALL = 16, 2**16
 
 
@@ -114,7 +115,7 @@ def check_pool_fits(task: Task, settings: PoolSettings) -> None:
 
         named_members(settings.member, settings.member_params, task.outcome)
     n_rows = len(task.splits["train"].labels)
-    n_bytes = n_rows * (task.encoder.n_features + _BYTES_TO_BIN_A_CELL * len(task.encoder.columns))
+    n_bytes = n_rows * (task.encoder.n_features + _BYTES_TO_BIN_A_VALUE * len(task.encoder.columns))
     require_memory(n_bytes, f"Binning {n_rows:,} training rows", "use fewer rows or columns")
     # Real trees fill well under half of the nodes that their limits allow; packing them holds two copies.
     bag_rows = n_rows * sum(row_shares(settings, n_rows)) / 2
@@ -130,7 +131,7 @@ def _grow(task: Task, settings: PoolSettings, seed: int, prototypes: list[Any], 
     train = task.splits["train"]
     encoder = task.encoder if settings.defaults == "0.1" else task.encoder.with_cuts(train.frame)
     if settings.defaults != "0.1" and not prototypes:
-        encoder = encoder.with_rates(train.frame, task.outcome.member_goals(train.labels), train.weights)
+        encoder = encoder.with_rates(train.frame, task.outcome.member_labels(train.labels), train.weights)
     if is_capped(settings, len(train)):
         logging.getLogger(__name__).info(
             f"Each member is fitted to at most {settings.max_rows:,} of the {len(train):,} training rows. "
@@ -170,7 +171,7 @@ def _grow_trees(
     train: Split, target: Target, encoder: Encoder, settings: PoolSettings, draw: Sampler
 ) -> Trees:
     binned = _binned(train, encoder, settings)
-    labels = train.labels if target.shape else target.member_goals(train.labels)
+    labels = train.labels if target.shape else target.member_labels(train.labels)
     are_plain_bits = len(target.classes) == 2 and train.weights is None
 
     def grow(member: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding import Encoder
-from shiftprune.encoding.target import target_of_classes
 from shiftprune.pool.bags import BAG, HashedBags, ListedBags
 from shiftprune.pool.members import Members, load_members
 from shiftprune.pool.out_of_bag import hide_fitted_rows
@@ -21,6 +20,7 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.memory import require_memory
 from shiftprune.runtime.progress import progress
 from shiftprune.tables.frames import TableLike
+from shiftprune.targets import target_of_classes
 from shiftprune.task.task import Task
 
 
@@ -167,7 +167,7 @@ def load_pool(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Po
 
 
 def subset(pool: Pool, members: Sequence[int] | np.ndarray, encoder: Encoder) -> Members:
-    """The members at these indices, detached from the pool, reading cells as the task's `encoder` does."""
+    """The members at these indices, detached from the pool, reading values as the task's `encoder` does."""
     own = pool._members.encoder
     return pool._members.take(_checked_members(members, len(pool)), encoder.with_features_of(own))
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from shiftprune.encoding.target import sigmoid
+from shiftprune.targets import sigmoid
 
 Scale = Literal["probability", "log_odds", "value"]
 Voting = Literal["log_odds", "soft", "hard"]

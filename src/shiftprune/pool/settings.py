@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 import pydantic
 from pydantic import Field
 
-from shiftprune.encoding import Target
 from shiftprune.pool.scales import Scale, Voting
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.settings import Settings
+from shiftprune.targets import Target
 
 DEFAULT_TREES = 10_000
 # The releases whose way of growing a pool can be asked for, oldest first.

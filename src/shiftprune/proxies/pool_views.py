@@ -17,7 +17,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from shiftprune.encoding import Target
 from shiftprune.pool import Pool, StoredPool, check_same_training
 from shiftprune.proxies.geometry import Geometry
 from shiftprune.proxies.metrics import Metric
@@ -30,6 +29,7 @@ from shiftprune.runtime.autologging import without_autologging
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.memory import memory_budget, require_memory
 from shiftprune.runtime.progress import progress
+from shiftprune.targets import Target
 from shiftprune.task.task import Task
 
 # The most rows of any view in a search.
@@ -167,7 +167,7 @@ class _ComputedViews(PoolViews):
             with progress(f"Predicting the {recipe.name} rows"):
                 predictions = rows.predict(self._pool, frame)
             train = self._task.splits["train"]
-            shares = np.average(self.target.member_goals(train.labels), 0, train.weights)
+            shares = np.average(self.target.member_labels(train.labels), 0, train.weights)
             view = View.of(self.target, predictions, rows.labels, shares, self._pool.scale, rows.weights)
         # Inserted last, so that `make_room` evicts the least recently used view first.
         self._cache.views[key] = view

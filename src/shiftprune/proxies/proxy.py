@@ -7,7 +7,6 @@ from typing import get_args
 
 import numpy as np
 
-from shiftprune.encoding import Target
 from shiftprune.proxies.metrics import Direction, check_direction, metric_from_function
 from shiftprune.proxies.names import PREFIXES, parse_name, write_sum
 from shiftprune.proxies.pool_views import PoolViews
@@ -15,6 +14,7 @@ from shiftprune.proxies.scorer import Scorer
 from shiftprune.proxies.term import Term, UnmetNeed
 from shiftprune.proxies.views import VIEWS, Sees
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.targets import Target
 from shiftprune.task.task import Task
 
 # Stands for the `usual_proxy` of the task's kind of target.

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from shiftprune.encoding.target import Regression, Target, target_of_classes
 from shiftprune.proxies.engine.sums import CERTAIN
 from shiftprune.proxies.views import View
 from shiftprune.runtime.errors import InputError
+from shiftprune.targets import Regression, Target, target_of_classes
 
 _MEMBERS_PER_BLOCK = 256
 _OF_NUMBERS = 'For predictions of a number, pass task="regression".'
@@ -34,7 +34,7 @@ def stored_view(predictions: Any, labels: Any, like: View | None = None, task: s
         block = slice(start, start + _MEMBERS_PER_BLOCK)
         values = target.member_scores(matrix[:, block].T.astype(np.float64))
         scores[..., block, :] = np.rint(values.clip(0, 1) * CERTAIN)
-    shares = like.positive_share if like else target.member_goals(labels).mean(axis=0)
+    shares = like.positive_share if like else target.member_labels(labels).mean(axis=0)
     return View.of(target, scores, labels, shares, "probability" if target.classes else "value")
 
 

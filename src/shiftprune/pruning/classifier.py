@@ -20,7 +20,7 @@ from shiftprune.task.task import Task
 class ShiftPruneClassifier(ClassifierMixin, PruningEstimator):
     """A classifier made of the `size` best of `n_trees` small trees.
 
-    It takes pandas, polars and pyarrow tables with text, dates and gaps as they are, and numeric arrays.
+    It takes pandas, polars and pyarrow tables with text, dates and missing values, and numeric arrays.
 
     Args:
         n_trees: The size of the pool.

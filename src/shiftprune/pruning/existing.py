@@ -8,8 +8,7 @@ import pandas as pd
 from narwhals.dependencies import is_into_dataframe
 from scipy.sparse import issparse
 
-from shiftprune.encoding import Column, Encoder, Target
-from shiftprune.encoding.label_kinds import checked_kind
+from shiftprune.encoding import Column, Encoder
 from shiftprune.model import Model
 from shiftprune.pool.foreign.adopting import adopt_ensemble
 from shiftprune.pool.foreign.ensembles import (
@@ -29,8 +28,10 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.memory import require_memory
 from shiftprune.study import DEFAULT_GENERATIONS, check_generations, create_study, study_of_predictions
 from shiftprune.study.objectives import ObjectivesLike
-from shiftprune.tables.cells import listed, locate
 from shiftprune.tables.frames import as_frame
+from shiftprune.tables.values import listed, locate
+from shiftprune.targets import Target
+from shiftprune.targets.inferring import checked_kind
 from shiftprune.task.task import Task
 
 # Only about a third of a forest's trees can be scored on any one training row, so validation rows count too.
@@ -38,7 +39,7 @@ _OUT_OF_BAG_PROXY = "oob/{0}+validation/{0}"
 # Not a calibrated metric: with validation rows alone, calibrating every candidate overfits.
 _VALIDATION_PROXY = "validation/{0}"
 # Two copies in double precision, and the encoded features.
-_BYTES_A_DENSE_CELL = 20
+_BYTES_A_DENSE_VALUE = 20
 
 
 def prune(
@@ -157,8 +158,8 @@ def _checked_classes(ensemble: Ensemble, first: Classifier, y: Any) -> list[Any]
 
 
 def _with_long_integers_as_codes(task: Task) -> Task:
-    """The cells of a category column are never read as floats, so they keep every digit."""
-    long = {name for name, cells in task.splits["train"].frame.items() if holds_long_integers(cells)}
+    """The values of a category column are never read as floats, so they keep every digit."""
+    long = {name for name, values in task.splits["train"].frame.items() if holds_long_integers(values)}
     columns = tuple(
         Column(column.name, "category", has_other=True) if column.name in long else column
         for column in task.encoder.columns
@@ -181,7 +182,7 @@ def _dense(X: MemberInput) -> MemberInput:
         return X
     n_rows, n_columns = X.shape
     purpose = f"Making a sparse matrix of {n_rows:,} rows and {n_columns:,} columns dense"
-    require_memory(_BYTES_A_DENSE_CELL * n_rows * n_columns, purpose, "give fewer rows")
+    require_memory(_BYTES_A_DENSE_VALUE * n_rows * n_columns, purpose, "give fewer rows")
     return X.toarray()
 
 

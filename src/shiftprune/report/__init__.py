@@ -1,15 +1,15 @@
 """Pictures, CSV files and the HTML page, all made from `Findings`."""
 
-from shiftprune.report.cautions import cautions
-from shiftprune.report.comparison import comparison_table
-from shiftprune.report.findings import RESULT_COLUMNS, Decision, Findings, results_table
-from shiftprune.report.headlines import Headline, by_headline, headline_of
-from shiftprune.report.page import EXPORTS, by_truth, render, write_report
-from shiftprune.report.pictures import fitness_picture, pareto_picture, pr_picture
-from shiftprune.report.screening_pictures import screening_pictures
-from shiftprune.report.screening_section import next_command
-from shiftprune.report.spreadsheet import write_csv
-from shiftprune.report.statistics import OURS, differences
+from shiftprune.report.experiment_page.page import EXPORTS, by_truth, render, write_report
+from shiftprune.report.experiment_page.pictures import fitness_picture, pareto_picture, pr_picture
+from shiftprune.report.experiment_page.screening_pictures import screening_pictures
+from shiftprune.report.experiment_page.screening_section import next_command
+from shiftprune.report.parts.headlines import Headline, by_headline, headline_of
+from shiftprune.report.parts.spreadsheet import write_csv
+from shiftprune.report.results.cautions import cautions
+from shiftprune.report.results.comparison import comparison_table
+from shiftprune.report.results.findings import RESULT_COLUMNS, Decision, Findings, results_table
+from shiftprune.report.results.statistics import OURS, differences
 
 __all__ = [
     "EXPORTS",

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from shiftprune.encoding import Target
 from shiftprune.proxies import PoolViews, View
 from shiftprune.proxies.engine.batch import Batch, GroupedView, mean_over_classes, run_together
 from shiftprune.proxies.engine.groups import FEWEST_ROWS, Groups
 from shiftprune.proxies.metrics import METRICS, Metric
 from shiftprune.runtime.errors import InputError
 from shiftprune.screening.criteria import Ranked
+from shiftprune.targets import Target
 
 # Stands for the `usual_truth` of the task's kind of target.
 DEFAULT_TRUTH = "auto"

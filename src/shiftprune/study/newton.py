@@ -6,11 +6,11 @@ least squares. The reference is first the pool's own mean, then a short greedy e
 
 import numpy as np
 
-from shiftprune.encoding.target import sigmoid
 from shiftprune.pool.scales import LOG_ODDS_SPAN
 from shiftprune.proxies import SquaredError, View
 from shiftprune.runtime.progress import Advance
 from shiftprune.study.squared_error import Output, SquaredErrorSearch
+from shiftprune.targets import sigmoid
 
 _MEMBERS_IN_POOL_MEAN = 200
 _MEMBERS_IN_REFERENCE = 20

@@ -8,10 +8,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from shiftprune.encoding import Target
 from shiftprune.proxies import Direction, PoolViews, Proxy, ProxyLike, Scorer, Sees, as_proxy
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.study.operators import Ensemble, unpack
+from shiftprune.targets import Target
 from shiftprune.task.task import Task
 
 COSTS = ("n_trees", "n_nodes")

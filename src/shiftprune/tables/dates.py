@@ -68,16 +68,16 @@ def seems_year_first(texts: list[str]) -> str | None:
     return found[0].string if like_days else None
 
 
-def plain_times(cells: pd.Series) -> pd.Series:
-    """Durations as seconds, and moments as NumPy's own in UTC. Other cells stay as they are."""
-    if cells.dtype.kind == "m":
-        return cells.dt.total_seconds().astype(np.float64)
-    if cells.dtype.kind != "M":
-        return cells
-    if isinstance(cells.dtype, pd.ArrowDtype):
-        moments = pa.array(cells).cast(pa.timestamp("us"), safe=False)
-        return pd.Series(moments.to_numpy(zero_copy_only=False), cells.index, name=cells.name)
-    return cells if cells.dt.tz is None else cells.dt.tz_convert(None)
+def plain_times(values: pd.Series) -> pd.Series:
+    """Durations as seconds, and moments as NumPy's own in UTC. Other values stay as they are."""
+    if values.dtype.kind == "m":
+        return values.dt.total_seconds().astype(np.float64)
+    if values.dtype.kind != "M":
+        return values
+    if isinstance(values.dtype, pd.ArrowDtype):
+        moments = pa.array(values).cast(pa.timestamp("us"), safe=False)
+        return pd.Series(moments.to_numpy(zero_copy_only=False), values.index, name=values.name)
+    return values if values.dt.tz is None else values.dt.tz_convert(None)
 
 
 def to_days(moments: pd.Series) -> np.ndarray:

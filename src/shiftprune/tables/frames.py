@@ -26,7 +26,7 @@ def as_frame(rows: TableLike, names: Sequence[str] | None = None, source: str = 
     Args:
         rows: A dataframe of pandas, polars, Arrow or another library that narwhals knows; a dict of columns;
             one record, as a dict or a Series; a list of records; a structured array; or a plain array or list
-            of rows, in which None is a gap.
+            of rows, in which None is a missing value.
         names: The columns of a table that has no names of its own, in order. By default they are numbered.
         source: What error messages call the table.
 
@@ -55,9 +55,9 @@ def data_columns(schema: pa.Schema) -> list[str]:
     return [name for name in schema.names if not _PANDAS_INDEX.fullmatch(name)]
 
 
-def series_of_arrow(cells: pa.Array | pa.ChunkedArray) -> pd.Series:
-    # Long integers with gaps would otherwise become floats, and lose their last digits.
-    return cells.to_pandas(date_as_object=False, types_mapper=_NULLABLE.get if cells.null_count else None)
+def series_of_arrow(values: pa.Array | pa.ChunkedArray) -> pd.Series:
+    # Long integers with missing values would otherwise become floats, and lose their last digits.
+    return values.to_pandas(date_as_object=False, types_mapper=_NULLABLE.get if values.null_count else None)
 
 
 def frame_of_arrow(table: pa.Table) -> pd.DataFrame:
@@ -92,7 +92,7 @@ def _holds_columns(rows: Mapping[Any, Any], names: Sequence[str] | None) -> bool
 
 def _as_record(row: Any) -> dict[Any, Any] | None:
     if isinstance(row, Mapping | pd.Series):
-        return {name: cell[()] if isinstance(cell, np.ndarray) else cell for name, cell in row.items()}
+        return {name: value[()] if isinstance(value, np.ndarray) else value for name, value in row.items()}
     if isinstance(row, np.void) and row.dtype.names:
         return {name: row[name] for name in row.dtype.names}
     if dataclasses.is_dataclass(row) and not isinstance(row, type):
@@ -109,8 +109,8 @@ def _of_records(records: list[dict[Any, Any]]) -> pd.DataFrame:
 
 def _of_columns(columns: Mapping[Any, Any], source: str) -> pd.DataFrame:
     given = {
-        name: np.fromiter(cells, object) if isinstance(cells, list | tuple) else cells
-        for name, cells in columns.items()
+        name: np.fromiter(values, object) if isinstance(values, list | tuple) else values
+        for name, values in columns.items()
     }
     try:
         return _typed(pd.DataFrame(given))
@@ -139,17 +139,17 @@ def _of_other_library(rows: TableLike) -> pd.DataFrame | None:
 def _by_position(rows: TableLike, names: Sequence[str] | None, source: str) -> pd.DataFrame:
     if hasattr(rows, "toarray"):
         rows = rows.toarray()
-    cells = rows if isinstance(rows, np.ndarray) else np.array(rows, object)
-    if cells.shape == (0,) and names is not None:
-        cells = cells.reshape(0, len(names))
-    if cells.ndim != 2 or (names is not None and cells.shape[1] != len(names)):
+    values = rows if isinstance(rows, np.ndarray) else np.array(rows, object)
+    if values.shape == (0,) and names is not None:
+        values = values.reshape(0, len(names))
+    if values.ndim != 2 or (names is not None and values.shape[1] != len(names)):
         width = "columns" if names is None else len(names)
-        given = f"shaped {cells.shape}" if cells.ndim else f"a {type(rows).__name__}"
+        given = f"shaped {values.shape}" if values.ndim else f"a {type(rows).__name__}"
         remedy = " Read the file first, for example with pandas." * isinstance(rows, str | PathLike)
         raise InputError(
             f"{source} must be a DataFrame, records, or an array shaped (rows, {width}), not {given}.{remedy}"
         )
-    return _typed(pd.DataFrame(cells, columns=names, copy=False))
+    return _typed(pd.DataFrame(values, columns=names, copy=False))
 
 
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -158,6 +158,6 @@ def _typed(frame: pd.DataFrame) -> pd.DataFrame:
     for at, (before, after) in enumerate(zip(frame.dtypes, typed.dtypes, strict=True)):
         if before.kind == "O" and after.kind == "f":
             long = frame.iloc[:, at][typed.iloc[:, at].abs() >= _LARGEST_EXACT_FLOAT]
-            if any(isinstance(cell, int | np.integer) for cell in long):
+            if any(isinstance(value, int | np.integer) for value in long):
                 typed.isetitem(at, frame.iloc[:, at])
     return typed

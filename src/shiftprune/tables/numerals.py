@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shiftprune.tables.cells import MISSING, NOT_A_VALUE
+from shiftprune.tables.values import MISSING, NOT_A_VALUE
 
 POINT, COMMA = "decimal point", "decimal comma"
 
 # Leading zeros mark a code, and so do more digits than a float can hold.
 _CODE = r"^(0\d+|\d{16,}$)"
 _LETTERED_CODE = re.compile(r"[A-Za-z]{1,3}-?\d[\dA-Za-z.-]*|\d{3,}[A-Z]")
-_GAPS = pa.array(sorted(MISSING))
+_MISSING_TEXTS = pa.array(sorted(MISSING))
 # Accountants' negatives get a minus sign, currencies go, and spaces between thousands become "_".
 _RESPELLINGS = (
     (r"^\((.*)\)$", r"-\1"),
@@ -28,32 +28,32 @@ _RESPELLINGS = (
 
 def read_numbers(texts: list[str]) -> dict[str, np.ndarray]:
     """Read tidy texts with each decimal mark. What is not a number under a mark is NaN there."""
-    written = cells = pa.array(texts, pa.large_string())
-    if _matches(cells, r"[^\d.,eE+-]|\d-$").any():
+    written = values = pa.array(texts, pa.large_string())
+    if _matches(values, r"[^\d.,eE+-]|\d-$").any():
         for pattern, replacement in _RESPELLINGS:
-            cells = pc.replace_substring_regex(cells, pattern, replacement)
+            values = pc.replace_substring_regex(values, pattern, replacement)
     scale = np.where(_matches(written, "%$"), 100, 1)
-    return {POINT: _read(cells, ".", ",") / scale, COMMA: _read(cells, ",", ".") / scale}
+    return {POINT: _read(values, ".", ",") / scale, COMMA: _read(values, ",", ".") / scale}
 
 
-def plain_numbers(cells: pa.Array, mark: str) -> np.ndarray | None:
-    """Quickly read cells that are all bare numbers or gaps, else None. Fractions need a `mark`."""
-    gaps = pc.is_in(cells, _GAPS)
-    if gaps.true_count:
-        cells = pc.if_else(gaps, None, cells)
-    if mark != POINT and pc.any(pc.match_substring(cells, ".")).as_py():
+def plain_numbers(values: pa.Array, mark: str) -> np.ndarray | None:
+    """Quickly read values that are all bare numbers or missing values, else None. Fractions need a `mark`."""
+    missing = pc.is_in(values, _MISSING_TEXTS)
+    if missing.true_count:
+        values = pc.if_else(missing, None, values)
+    if mark != POINT and pc.any(pc.match_substring(values, ".")).as_py():
         return None
     if mark == COMMA:
-        cells = pc.replace_substring(cells, ",", ".")
+        values = pc.replace_substring(values, ",", ".")
     try:
-        numbers = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        numbers = values.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    padded = pc.and_not(pc.starts_with(cells, "0"), pc.starts_with(cells, "0."))
+    padded = pc.and_not(pc.starts_with(values, "0"), pc.starts_with(values, "0."))
     suspects = pc.or_kleene(
-        pc.and_(padded, pc.greater(pc.binary_length(cells), 1)), pa.array(numbers >= 1e15)
+        pc.and_(padded, pc.greater(pc.binary_length(values), 1)), pa.array(numbers >= 1e15)
     )
-    if suspects.true_count and has_codes(cells.filter(suspects)):
+    if suspects.true_count and has_codes(values.filter(suspects)):
         return None
     whole = (np.abs(numbers) < 2**53).all() and (numbers == np.trunc(numbers)).all()
     return numbers.astype(np.int64) if whole else numbers
@@ -62,12 +62,12 @@ def plain_numbers(cells: pa.Array, mark: str) -> np.ndarray | None:
 def marks_shown(rows: Sequence[Sequence[str]]) -> set[str]:
     """The decimal marks that some column proves, by being all numbers under that mark alone.
 
-    Whole columns are judged because one cell can mislead: 192.168.100.200 looks like grouped thousands.
+    Whole columns are judged because one value can mislead: 192.168.100.200 looks like grouped thousands.
     """
-    cells = [(at, cell.strip()) for row in rows for at, cell in enumerate(row)]
-    cells = [(at, text) for at, text in cells if text.casefold() not in NOT_A_VALUE]
-    columns = np.array([at for at, _ in cells], int)
-    by_mark = read_numbers([text for _, text in cells])
+    values = [(at, value.strip()) for row in rows for at, value in enumerate(row)]
+    values = [(at, text) for at, text in values if text.casefold() not in NOT_A_VALUE]
+    columns = np.array([at for at, _ in values], int)
+    by_mark = read_numbers([text for _, text in values])
     unread = {mark: set(columns[np.isnan(numbers)].tolist()) for mark, numbers in by_mark.items()}
     return {mark for mark, other in ((POINT, COMMA), (COMMA, POINT)) if unread[other] - unread[mark]}
 
@@ -93,14 +93,14 @@ def number_in(text: str) -> float | None:
     return number if abs(number) < 2**53 and "_" not in text else None
 
 
-def _read(cells: pa.Array, decimal: str, thousands: str) -> np.ndarray:
+def _read(values: pa.Array, decimal: str, thousands: str) -> np.ndarray:
     whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}_]\d{{2,3}})*[{thousands}_]\d{{3}})"
     number = rf"(?i)^[+-]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?|inf|infinity)$"
-    cells = pc.if_else(pc.match_substring_regex(cells, number), cells, None)
+    values = pc.if_else(pc.match_substring_regex(values, number), values, None)
     for old, new in ((thousands, ""), ("_", ""), ("+", ""), (decimal, ".")):
-        cells = pc.replace_substring(cells, old, new)
-    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        values = pc.replace_substring(values, old, new)
+    return values.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+def _matches(values: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(values, pattern).fill_null(False).to_numpy(zero_copy_only=False)

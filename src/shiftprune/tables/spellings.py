@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import NOT_A_VALUE, ColumnKind, distinct, text_of
 from shiftprune.tables.dates import read_dates, seems_year_first
 from shiftprune.tables.numerals import COMMA, POINT, is_lettered_code, read_numbers
+from shiftprune.tables.values import NOT_A_VALUE, ColumnKind, distinct, text_of
 
 _TRUTHS = {"true": "1", "false": "0"}
 _REMEDIES = {
@@ -22,9 +22,9 @@ _REMEDIES = {
 class ParsedColumn:
     """A column's values under each decimal mark, or each date order. `spellings` are those that fit it."""
 
-    def __init__(self, cells: pd.Series, kind: ColumnKind) -> None:
-        self.name, self.kind = str(cells.name), kind
-        self._codes, values = distinct(cells)
+    def __init__(self, raw: pd.Series, kind: ColumnKind) -> None:
+        self.name, self.kind = str(raw.name), kind
+        self._codes, values = distinct(raw)
         self.texts = [text_of(value) for value in values]
         keys = [text.casefold() for text in self.texts]
         self._by_spelling = (
@@ -94,7 +94,7 @@ class Resolver:
         return parsed.values(self.settle(parsed, trained))
 
     def settle(self, parsed: ParsedColumn, trained: str = "") -> str:
-        """The spelling of some cells of a column. `trained` is the one it had in the training table."""
+        """The spelling of some values of a column. `trained` is the one it had in the training table."""
         self.observe(parsed)
         if not parsed.spellings:
             raise parsed.refusal(parsed.strays()[0][0])

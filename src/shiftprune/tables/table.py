@@ -15,7 +15,12 @@ import pyarrow as pa
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.progress import progress
 from shiftprune.tables import limits
-from shiftprune.tables.cells import (
+from shiftprune.tables.dates import from_days, plain_times, read_dates
+from shiftprune.tables.files import open_table_file
+from shiftprune.tables.frames import TableLike, as_frame
+from shiftprune.tables.numerals import COMMA, POINT, has_codes, is_lettered_code, read_numbers
+from shiftprune.tables.spellings import ParsedColumn, Resolver
+from shiftprune.tables.values import (
     NOT_A_VALUE,
     ColumnKind,
     column_name,
@@ -26,11 +31,6 @@ from shiftprune.tables.cells import (
     text_of,
     tidy,
 )
-from shiftprune.tables.dates import from_days, plain_times, read_dates
-from shiftprune.tables.files import open_table_file
-from shiftprune.tables.frames import TableLike, as_frame
-from shiftprune.tables.numerals import COMMA, POINT, has_codes, is_lettered_code, read_numbers
-from shiftprune.tables.spellings import ParsedColumn, Resolver
 
 _BYTES_WORTH_A_PROGRESS_BAR = 50 * 10**6
 _TEXTS_SAMPLED = 200
@@ -65,9 +65,9 @@ class Table:
         mark: str = "",
         likely_mark: str | None = None,
     ) -> Self:
-        """Type each column by its cells, in the same way for files and frames.
+        """Type each column by its values, in the same way for files and frames.
 
-        The `untyped` columns keep their cells, whatever they are, and the `categorical` ones keep their
+        The `untyped` columns keep their values, whatever they are, and the `categorical` ones keep their
         text. `mark` is the decimal mark of numbers that were already read from text, and `likely_mark` the
         one that the file's separator suggests.
         """
@@ -75,30 +75,30 @@ class Table:
         untyped_keys, categorical_keys = set(map(key_of, untyped)), set(map(key_of, categorical))
         resolver = Resolver(likely_mark, {"": mark}, table.notes.warn)
         in_doubt: list[ParsedColumn] = []
-        for position, (header, cells) in enumerate(columns):
+        for position, (header, raw) in enumerate(columns):
             name = column_name(position, header)
             unnamed = name != tidy(header)
             if name in table.columns:
                 raise InputError(f"The table has two columns named {name!r}. Rename or remove one.")
-            cells = cells.reset_index(drop=True).rename(name)
+            raw = raw.reset_index(drop=True).rename(name)
             if key_of(name) in untyped_keys:
-                table.columns[name] = cells
+                table.columns[name] = raw
                 continue
             if key_of(name) in categorical_keys:
-                codes, values = distinct(cells)
+                codes, values = distinct(raw)
                 table.columns[name] = _categories(name, codes, list(map(text_of, values)))
                 continue
-            if cells.dtype.kind == "f" and _has_fractions(cells):
+            if raw.dtype.kind == "f" and _has_fractions(raw):
                 resolver.proved[name] = mark or POINT
                 if mark == COMMA:
                     table.spellings[name] = COMMA
-            cells = table._typed(plain_times(cells), resolver, in_doubt)
+            raw = table._typed(plain_times(raw), resolver, in_doubt)
             # After `pd.concat` an index repeats its numbers, so whole numbers need not be unique.
-            is_index = position == 0 and unnamed and (cells.dtype.kind == "i" or cells.is_unique)
-            if is_index or (unnamed and cells.isna().all()):
+            is_index = position == 0 and unnamed and (raw.dtype.kind == "i" or raw.is_unique)
+            if is_index or (unnamed and raw.isna().all()):
                 table.notes.append(f"Ignored {name}, which has no name and is empty or numbers the rows.")
             else:
-                table.columns[name] = cells
+                table.columns[name] = raw
         for parsed in in_doubt:
             if parsed.name in table.columns:
                 table.columns[parsed.name] = table._read(parsed, resolver)
@@ -135,27 +135,27 @@ class Table:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    def _typed(self, cells: pd.Series, resolver: Resolver, in_doubt: list[ParsedColumn]) -> pd.Series:
-        name = str(cells.name)
-        if kind_of(cells) == "number":
-            return _compact_dates(_without_mask(cells))
-        if cells.dtype.kind in "bM" or isinstance(cells.dtype, pd.CategoricalDtype):
-            return cells
-        codes, values = distinct(cells)
+    def _typed(self, raw: pd.Series, resolver: Resolver, in_doubt: list[ParsedColumn]) -> pd.Series:
+        name = str(raw.name)
+        if kind_of(raw) == "number":
+            return _compact_dates(_without_mask(raw))
+        if raw.dtype.kind in "bM" or isinstance(raw.dtype, pd.CategoricalDtype):
+            return raw
+        codes, values = distinct(raw)
         if {type(value) for value in values} - {type(None)} == {bool}:
-            return cells.astype("boolean")
+            return raw.astype("boolean")
         texts = [text_of(value) for value in values]
         if not any(texts):
-            return pd.Series(np.nan, cells.index, name=name)
+            return pd.Series(np.nan, raw.index, name=name)
         if (kind := _apparent_kind(texts)) != "category":
-            parsed = ParsedColumn(cells, kind)
+            parsed = ParsedColumn(raw, kind)
             if parsed.spellings:
                 self._report_doubts(parsed)
                 if not parsed.doubtful:
                     return _compact_dates(self._read(parsed, resolver))
                 # A later column may settle its spelling.
                 in_doubt.append(parsed)
-                return cells
+                return raw
             self._report_strays(parsed)
         return _categories(name, codes, texts)
 
@@ -232,23 +232,23 @@ def _apparent_kind(texts: list[str]) -> ColumnKind:
     return "date" if sample and mostly(read_dates(sample)) else "category"
 
 
-def _has_fractions(cells: pd.Series) -> bool:
-    values = cells.to_numpy(np.float64, na_value=np.nan)
+def _has_fractions(raw: pd.Series) -> bool:
+    values = raw.to_numpy(np.float64, na_value=np.nan)
     return bool((values > np.floor(values)).any())
 
 
-def _without_mask(cells: pd.Series) -> pd.Series:
-    if isinstance(cells.dtype, np.dtype):
-        return cells
-    whole = cells.dtype.kind in "iu" and not cells.hasnans
-    values = cells.to_numpy(np.int64) if whole else cells.to_numpy(np.float64, na_value=np.nan)
-    return pd.Series(values, name=cells.name)
+def _without_mask(raw: pd.Series) -> pd.Series:
+    if isinstance(raw.dtype, np.dtype):
+        return raw
+    whole = raw.dtype.kind in "iu" and not raw.hasnans
+    values = raw.to_numpy(np.int64) if whole else raw.to_numpy(np.float64, na_value=np.nan)
+    return pd.Series(values, name=raw.name)
 
 
-def _compact_dates(cells: pd.Series) -> pd.Series:
+def _compact_dates(values: pd.Series) -> pd.Series:
     """Turn numbers into dates if every one is a day such as 20240131."""
-    if cells.dtype.kind != "M" and len(cells) and 19e6 < float(cells.min()) <= float(cells.max()) < 21e6:
-        parsed = ParsedColumn(cells, "date")
+    if values.dtype.kind != "M" and len(values) and 19e6 < float(values.min()) <= float(values.max()) < 21e6:
+        parsed = ParsedColumn(values, "date")
         if parsed.spellings:
-            return pd.Series(from_days(Resolver().read(parsed)), name=cells.name)
-    return cells
+            return pd.Series(from_days(Resolver().read(parsed)), name=values.name)
+    return values

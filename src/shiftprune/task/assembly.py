@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding import Target
 from shiftprune.encoding.column import Column
 from shiftprune.encoding.conforming import read_like
 from shiftprune.encoding.encoder import Encoder
-from shiftprune.encoding.labels import UNKNOWN, ClassLabelling, Labelling, infer_labelling, label_column
-from shiftprune.encoding.target import Label
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import as_list, find_column, key_of, kind_of, levels_of, listed
 from shiftprune.tables.files.header import headerless_hint
 from shiftprune.tables.table import Notes, Table
+from shiftprune.tables.values import as_list, find_column, key_of, kind_of, levels_of, listed
+from shiftprune.targets import Label, Target
+from shiftprune.targets.labels import UNKNOWN, ClassLabelling, Labelling, infer_labelling, label_column
 from shiftprune.task.audit import useful_columns, warn_of_suspects
 from shiftprune.task.checks import check_labels, fit_target
 from shiftprune.task.options import TableOptions, TableSource
@@ -68,9 +67,9 @@ def assemble(
     )
     described = {
         name: Column(
-            name, "number" if name == weight else kind_of(cells), spelling=table.spellings.get(name, "")
+            name, "number" if name == weight else kind_of(raw), spelling=table.spellings.get(name, "")
         )
-        for name, cells in table.columns.items()
+        for name, raw in table.columns.items()
     }
 
     def part_of(columns: dict[str, pd.Series], source: str) -> _LabelledTable:
@@ -129,7 +128,7 @@ def assemble(
     if useful != features:
         splits = {name: replace(split, frame=_only(split.frame, useful)) for name, split in splits.items()}
     encoder = Encoder.fit(splits["train"].frame, table.spellings)
-    warn_of_suspects(splits["train"].frame, outcome.member_goals(splits["train"].labels), encoder, notes)
+    warn_of_suspects(splits["train"].frame, outcome.member_labels(splits["train"].labels), encoder, notes)
     notes.extend(_inferred(encoder))
     unlabelled = read_unlabelled(options.unlabelled, encoder)
     return target, outcome, splits, encoder, unlabelled, tuple(notes)
@@ -318,7 +317,7 @@ def _inferred(encoder: Encoder) -> list[str]:
     for column in encoder.columns:
         if "none" in column.levels and "" in column.levels + column.lookalikes:
             notes.append(
-                f"Column {column.name!r} has both gaps and the level None. MLflow's server reads that word "
-                "in a CSV request as a gap, so send it JSON."
+                f"Column {column.name!r} has both missing values and the level None. MLflow's server reads "
+                "that word in a CSV request as missing, so send it JSON."
             )
     return notes

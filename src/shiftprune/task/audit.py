@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding.encoder import Encoder
-from shiftprune.encoding.target import weighted_auc
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import kind_of, levels_of, listed
 from shiftprune.tables.table import Notes
+from shiftprune.tables.values import kind_of, levels_of, listed
+from shiftprune.targets import weighted_auc
 
 _FEWEST_ROWS_TO_JUDGE = 50
 _ROWS_JUDGED = 10_000
@@ -22,16 +22,16 @@ def useful_columns(train: pd.DataFrame, notes: Notes) -> list[str]:
     """Leave out the columns that are empty, constant, or a different text in every row."""
     dropped: dict[str, list[str]] = {"empty": [], "constant": []}
     useful: list[str] = []
-    for name, cells in train.items():
-        if kind_of(cells) == "category":
-            keys = levels_of(cells)[1]
+    for name, values in train.items():
+        if kind_of(values) == "category":
+            keys = levels_of(values)[1]
             empty, constant = keys == [""], len(keys) == 1
-            if len(keys) > _UNIQUE_SHARE * cells.count() >= _FEWEST_ROWS_TO_JUDGE:
+            if len(keys) > _UNIQUE_SHARE * values.count() >= _FEWEST_ROWS_TO_JUDGE:
                 notes.warn(f"Dropped column {name!r}: it differs in nearly every row, like an identifier.")
                 continue
         else:
-            empty = cells.isna().all()
-            constant = not cells.hasnans and cells.min() == cells.max()
+            empty = values.isna().all()
+            constant = not values.hasnans and values.min() == values.max()
         (dropped["empty"] if empty else dropped["constant"] if constant else useful).append(name)
     for reason, names in dropped.items():
         if names:
@@ -44,24 +44,24 @@ def useful_columns(train: pd.DataFrame, notes: Notes) -> list[str]:
     return useful
 
 
-def warn_of_suspects(train: pd.DataFrame, goals: np.ndarray, encoder: Encoder, notes: Notes) -> None:
+def warn_of_suspects(train: pd.DataFrame, encoded: np.ndarray, encoder: Encoder, notes: Notes) -> None:
     """Warn of numbers that identify rows, and of columns that tell the label on their own."""
-    train, goals = train.iloc[:_ROWS_JUDGED], goals[:_ROWS_JUDGED]
-    questions = _yes_or_no_questions(goals)
+    train, encoded = train.iloc[:_ROWS_JUDGED], encoded[:_ROWS_JUDGED]
+    questions = _yes_or_no_questions(encoded)
     if len(train) < _FEWEST_ROWS_TO_JUDGE or not questions:
         return
-    for column, cells in zip(encoder.columns, encoder.select(train), strict=True):
-        if column.kind == "number" and _is_identifier(cells):
+    for column, values in zip(encoder.columns, encoder.select(train), strict=True):
+        if column.kind == "number" and _is_identifier(values):
             notes.warn(
                 f"Column {column.name!r} looks like an identifier. Leave it out with `drop`, or name it "
                 "as `group` if rows that share a value belong together."
             )
         if column.kind == "category":
-            _warn_of_near_twins(column.name, cells, notes)
-            slots = column.slots(cells)
+            _warn_of_near_twins(column.name, values, notes)
+            slots = column.slots(values)
             separation = min(_auc_of_rates(slots, labels) for labels in questions)
         else:
-            ranks = pd.Series(column.numbers(cells)).rank(pct=True)
+            ranks = pd.Series(column.numbers(values)).rank(pct=True)
             bins = np.ceil(ranks.fillna(0).to_numpy() * 10).astype(int)
             filled = ranks.fillna(0).to_numpy()
             separation = min(max(_auc_of_rates(bins, labels), _auc(filled, labels)) for labels in questions)
@@ -72,15 +72,15 @@ def warn_of_suspects(train: pd.DataFrame, goals: np.ndarray, encoder: Encoder, n
             )
 
 
-def _yes_or_no_questions(goals: np.ndarray) -> list[np.ndarray]:
+def _yes_or_no_questions(encoded: np.ndarray) -> list[np.ndarray]:
     """0/1 labels that between them tell the label: is it this class, or is it above this quartile?"""
-    if goals.dtype.kind == "f":
-        goals = goals[:, None] > np.quantile(goals, [0.25, 0.5, 0.75])
-    return [labels for labels in np.atleast_2d(goals.T).astype(np.uint8) if labels.min() < labels.max()]
+    if encoded.dtype.kind == "f":
+        encoded = encoded[:, None] > np.quantile(encoded, [0.25, 0.5, 0.75])
+    return [labels for labels in np.atleast_2d(encoded.T).astype(np.uint8) if labels.min() < labels.max()]
 
 
-def _warn_of_near_twins(name: str, cells: pd.Series, notes: Notes) -> None:
-    keys = set(levels_of(cells)[1]) - {""}
+def _warn_of_near_twins(name: str, values: pd.Series, notes: Notes) -> None:
+    keys = set(levels_of(values)[1]) - {""}
     if twins := sorted(key for key in keys if key[-1] in ".,;" and key[:-1] in keys):
         notes.warn(
             f"Column {name!r} has both {twins[0][:-1]!r} and {twins[0]!r}, which count as different levels. "
@@ -88,12 +88,12 @@ def _warn_of_near_twins(name: str, cells: pd.Series, notes: Notes) -> None:
         )
 
 
-def _is_identifier(cells: pd.Series) -> bool:
-    values = cells.dropna().to_numpy(np.float64)
+def _is_identifier(raw: pd.Series) -> bool:
+    values = raw.dropna().to_numpy(np.float64)
     if len(values) < _FEWEST_ROWS_TO_JUDGE or not np.isfinite(values).all() or (values % 1).any():
         return False
     n_distinct = len(np.unique(values))
-    if _IDENTIFIER_NAME.search(str(cells.name)):
+    if _IDENTIFIER_NAME.search(str(raw.name)):
         return n_distinct > len(values) / 10 and n_distinct >= _FEWEST_ROWS_TO_JUDGE
     # So many measurements in so narrow a range would include repeats, so these are serial numbers.
     return n_distinct == len(values) and np.ptp(values) < len(values) ** 2 / 20

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from shiftprune.encoding.target import Label, Regression, Target, target_of_classes
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import listed
 from shiftprune.tables.table import Notes
+from shiftprune.tables.values import listed
+from shiftprune.targets import Label, Regression, Target, target_of_classes
 from shiftprune.task.splitting import Split
 
 _FEW_ROWS_SHARE = 0.001

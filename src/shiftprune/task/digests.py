@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding import Column, Encoder
-from shiftprune.tables.cells import kind_of, levels_of
+from shiftprune.tables.values import kind_of, levels_of
 from shiftprune.task.splitting import Split
 
 
@@ -16,17 +16,17 @@ def hash_rows(rows: Split | pd.DataFrame, encoder: Encoder, *, exact: bool) -> I
     """A hash of the labels, weights, domains and each column, in single precision unless `exact`."""
     if isinstance(rows, Split):
         if rows.labels.dtype.kind == "f":
-            yield _hash_cells(Column("label", "number"), pd.Series(rows.labels), exact)
+            yield _hash_values(Column("label", "number"), pd.Series(rows.labels), exact)
         else:
             yield hash_of(np.asarray(rows.labels, np.uint8))
         if rows.weights is not None:
-            yield _hash_cells(Column("weight", "number"), pd.Series(rows.weights), exact)
+            yield _hash_values(Column("weight", "number"), pd.Series(rows.weights), exact)
         if rows.domains is not None:
             domains = pd.Series(rows.domains)
-            yield _hash_cells(Column("domain", kind_of(domains)), domains, exact)
+            yield _hash_values(Column("domain", kind_of(domains)), domains, exact)
         rows = rows.frame
-    for column, cells in zip(encoder.columns, encoder.select(rows), strict=True):
-        yield _hash_cells(column, cells, exact)
+    for column, values in zip(encoder.columns, encoder.select(rows), strict=True):
+        yield _hash_values(column, values, exact)
 
 
 def hash_of(*parts: object) -> str:
@@ -36,8 +36,8 @@ def hash_of(*parts: object) -> str:
     return hasher.hexdigest()[:32]
 
 
-def _hash_cells(column: Column, cells: pd.Series, exact: bool) -> str:
-    if column.kind == "category" or (exact and cells.dtype.kind in "iu" and (cells.abs() > 2**53).any()):
-        return hash_of(*levels_of(cells))
+def _hash_values(column: Column, values: pd.Series, exact: bool) -> str:
+    if column.kind == "category" or (exact and values.dtype.kind in "iu" and (values.abs() > 2**53).any()):
+        return hash_of(*levels_of(values))
     # NaN has many bit patterns and zero has two.
-    return hash_of(np.nan_to_num(column.values(cells) if exact else column.numbers(cells), nan=np.inf) + 0)
+    return hash_of(np.nan_to_num(column.values(values) if exact else column.numbers(values), nan=np.inf) + 0)

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding import Target
 from shiftprune.encoding.conforming import conform
 from shiftprune.encoding.encoder import Encoder
-from shiftprune.encoding.label_kinds import check_class_count, checked_kind, infer_kind
-from shiftprune.encoding.labels import NumberLabelling, as_label, label_order
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.tables import limits
-from shiftprune.tables.cells import kind_of, listed
 from shiftprune.tables.frames import TableLike, as_frame
 from shiftprune.tables.table import Table, column_names
+from shiftprune.tables.values import kind_of, listed
+from shiftprune.targets import Target
+from shiftprune.targets.inferring import check_class_count, checked_kind, infer_kind
+from shiftprune.targets.labels import NumberLabelling, as_label, label_order
 from shiftprune.task.checks import fit_target
 from shiftprune.task.splitting import SPLITS, Split
 from shiftprune.task.weights import checked_weights, scaled
@@ -40,9 +40,9 @@ def adopt_splits(
     texts = [name for name, dtype in train.dtypes.items() if parse_text and dtype.kind in "Om"]
     table = Table.infer((name, train[name]) for name in texts)
     given_names = dict(zip(column_names(texts), texts, strict=True))
-    for tidy_name, cells in table.columns.items():
-        if kind_of(cells) != "category":
-            train[given_names[tidy_name]] = cells
+    for tidy_name, values in table.columns.items():
+        if kind_of(values) != "category":
+            train[given_names[tidy_name]] = values
     encoder = Encoder.fit(train, {given_names[name]: spelling for name, spelling in table.spellings.items()})
     found = _classes(pairs["train"][1], task) if classes is None else _distinct(classes, "`classes`")
 
@@ -118,19 +118,19 @@ def _distinct(labels: Any, name: str) -> list[Any]:
 
 
 def _labels(answers: Any, classes: list[Any], n_rows: int, split_name: str) -> np.ndarray:
-    cells = _cells(answers)
-    if len(cells) != n_rows:
-        raise InputError(f"{split_name} has {n_rows:,} rows but {len(cells):,} labels.")
+    raw = _cells(answers)
+    if len(raw) != n_rows:
+        raise InputError(f"{split_name} has {n_rows:,} rows but {len(raw):,} labels.")
     if not classes:
-        values, labelled = NumberLabelling().labels(cells.infer_objects(), split_name)
+        values, labelled = NumberLabelling().labels(raw.infer_objects(), split_name)
         if not labelled.all():
             raise InputError(f"{split_name} has no label for {(~labelled).sum():,} rows. Leave those out.")
         return values
-    if len(strays := cells[~cells.isin(classes)].unique()):
+    if len(strays := raw[~raw.isin(classes)].unique()):
         raise InputError(
             f"{split_name} has the label {listed(strays)}, but the classes are "
             f"{listed(classes)}. Remove or relabel those rows."
         )
     # Not `map`, to which True is not 1.
-    codes, found = pd.factorize(cells)
+    codes, found = pd.factorize(raw)
     return np.array([classes.index(label) for label in found], np.uint8)[codes]

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding.labels import matching_key
 from shiftprune.runtime.errors import InputError, unknown
-from shiftprune.tables.cells import ColumnKind, kind_of, levels_of, listed, text_of
 from shiftprune.tables.dates import months_named, to_days
 from shiftprune.tables.spellings import ParsedColumn, Resolver
+from shiftprune.tables.values import ColumnKind, kind_of, levels_of, listed, text_of
+from shiftprune.targets.labels import matching_key
 
 _CONDITION = re.compile(r"(>=|<=|!=|>|<)\s*(.+)")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}

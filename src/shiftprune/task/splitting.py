@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding.target import Label, Weights
+from shiftprune.targets import Label, Weights
 from shiftprune.task.stratifying import stratified_cut
 
 SPLITS = ("train", "validation", "id_test", "ood_validation", "ood_test")
@@ -55,7 +55,7 @@ class Split:
             self.positions[rows],
             None if self.weights is None else self.weights[rows] / self.weights[rows].mean(),
             None if self.groups is None else self.groups[rows],
-            {name: cells.iloc[rows].reset_index(drop=True) for name, cells in self.by.items()},
+            {name: values.iloc[rows].reset_index(drop=True) for name, values in self.by.items()},
         )
 
     def __repr__(self) -> str:

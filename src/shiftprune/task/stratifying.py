@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from shiftprune.encoding.target import Label
 from shiftprune.runtime.errors import InputError
+from shiftprune.targets import Label
 
 
 def stratified_cut(

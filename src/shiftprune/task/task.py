@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from shiftprune.encoding.encoder import Encoder
-from shiftprune.encoding.target import Label, LabelColumn, Target
 from shiftprune.runtime.errors import unknown
-from shiftprune.tables.cells import as_list, key_of
 from shiftprune.tables.frames import TableLike
 from shiftprune.tables.table import Table
+from shiftprune.tables.values import as_list, key_of
+from shiftprune.targets import Label, LabelColumn, Target
 from shiftprune.task.assembly import assemble, unused_columns
 from shiftprune.task.digests import hash_of, hash_rows
 from shiftprune.task.options import TableOptions, takes_table_options
@@ -87,7 +87,7 @@ class Task:
             weights: Each row's weight, for any of the splits. Rows of weight 0 are left out.
             domains: Each row's domain, for any of the splits.
             unlabelled: Shifted rows without labels.
-            parse_text: Whether text that spells numbers or dates is read as such. If not, no cell changes.
+            parse_text: Whether text that spells numbers or dates is read as such. If not, no value changes.
 
         >>> Task.from_splits({"train": ([[1.0], [2.0]], ["no", "yes"])})
         Task('table', target='label', columns=1, train=2)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftprune.encoding.target import Weights
 from shiftprune.runtime.errors import InputError
+from shiftprune.targets import Weights
 
 
 def checked_weights(values: Any, n_rows: int, name: str) -> np.ndarray:

@@ -30,7 +30,7 @@ from shiftprune.tracking.naming import model_name
 from shiftprune.tracking.record import read_files, write_files
 from shiftprune.tracking.store import MODEL_TAG, Store, open_existing_store
 
-_PARTS_THAT_PREDICT = ("runtime", "tables", "encoding", "task", "pool", "model", "learners")
+_PARTS_THAT_PREDICT = ("runtime", "tables", "encoding", "targets", "task", "pool", "model", "learners")
 _ENSEMBLE = "ensemble"
 _MODEL_PARAMS = ("dataset", "shift", "method", "proxy", "size", "seed")
 _LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
@@ -157,7 +157,7 @@ def _code_archive() -> bytes:
     sources = [source for part in _PARTS_THAT_PREDICT for source in sorted((package / part).rglob("*.py"))]
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for source in (package / "__init__.py", *sources):
+        for source in (package / "__init__.py", package / "moved.py", *sources):
             archive.write(source, source.relative_to(package.parent))
     return content.getvalue()
 

@@ -206,10 +206,10 @@ def _clearly_ahead(store: Store, holder: Run, rivals: list[Run]) -> tuple[Run, s
     first, *others = (read_evaluation(store, run, _CHOOSING_SPLIT) for run in (holder, *rivals))
     if (lead := clear_lead(first, others)) is None:
         return None
-    gap, low, high = lead.difference
+    gain, low, high = lead.difference
     is_same_method = rivals[lead.position].data.params["method"] == holder.data.params["method"]
     which = f", against the run {holder.info.run_name!r}" if is_same_method else ""
     return rivals[lead.position], (
         f"clearly ahead of {holder.data.params['method']} on {_CHOOSING_SPLIT}, "
-        f"by {gap:.4f} {headline_of_run(holder).name} with an interval of {low:.4f} to {high:.4f}{which}"
+        f"by {gain:.4f} {headline_of_run(holder).name} with an interval of {low:.4f} to {high:.4f}{which}"
     )

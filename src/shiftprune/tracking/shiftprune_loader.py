@@ -40,7 +40,7 @@ class ServedModel:
 
 
 def _unwrapped(value: Any) -> Any:
-    """The server wraps the cells of `instances` and `inputs` in arrays of no dimension. Take them out."""
+    """The server wraps the values of `instances` and `inputs` in arrays of no dimension. Take them out."""
     if isinstance(value, dict):
         return {name: _unwrapped(each) for name, each in value.items()}
     if isinstance(value, list):

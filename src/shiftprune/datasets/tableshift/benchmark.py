@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import find_column
+from shiftprune.tables.values import find_column
 from shiftprune.task.task import Task
 
 

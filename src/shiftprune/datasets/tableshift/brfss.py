@@ -146,9 +146,9 @@ def _answers(chunk: pd.DataFrame, question: Question) -> pd.Series:
     raw_name = next((name for name in question.raw_names if name in chunk), None)
     if raw_name is None:
         raise ValueError(f"it has no column {' or '.join(question.raw_names)}")
-    cells = chunk[raw_name]
-    if cells.dtype.kind == "O":
-        cells = cells.map(str).str.extract(r"(\d+)", expand=False).astype(float)
+    values = chunk[raw_name]
+    if values.dtype.kind == "O":
+        values = values.map(str).str.extract(r"(\d+)", expand=False).astype(float)
     # pandas reads a stored zero as 5e-79.
-    cells = cells.round(6)
-    return cells.mask(cells.isin(question.no_answer))
+    values = values.round(6)
+    return values.mask(values.isin(question.no_answer))

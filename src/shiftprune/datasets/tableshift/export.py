@@ -15,9 +15,9 @@ from shiftprune.datasets.tableshift.benchmark import Benchmark
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import progress
 from shiftprune.tables import limits
-from shiftprune.tables.cells import listed
 from shiftprune.tables.files.packing import reporting_memory
 from shiftprune.tables.files.parquet import natural_order
+from shiftprune.tables.values import listed
 from shiftprune.task.splitting import SPLITS
 
 _READERS: dict[str, Callable[[Path], pa.Table]] = {

@@ -13,7 +13,7 @@ import pandas as pd
 from shiftprune.datasets.tableshift.benchmark import Benchmark
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning, unknown
 from shiftprune.runtime.folders import data_folder
-from shiftprune.tables.cells import listed
+from shiftprune.tables.values import listed
 from shiftprune.task.splitting import SPLITS
 
 _EXPORT = (
@@ -70,14 +70,14 @@ def _fetch(name: str, get_dataset: Callable[..., Any], config: Any) -> Benchmark
         features, labels, _, domains = dataset.get_pandas(split)
         features = features.drop(columns=[labels.name, domain], errors="ignore")
         benchmark.target = str(labels.name)
-        cast = pd.DataFrame({column: _cast(cells) for column, cells in features.items()})
+        cast = pd.DataFrame({column: _cast(values) for column, values in features.items()})
         benchmark.add(split, cast, labels, domains)
     return benchmark
 
 
-def _cast(cells: pd.Series) -> pd.Series:
+def _cast(values: pd.Series) -> pd.Series:
     """Binned columns arrive as objects."""
-    if cells.dtype.kind == "O":
+    if values.dtype.kind == "O":
         with suppress(TypeError, ValueError):
-            return cells.astype(np.float32)
-    return cells
+            return values.astype(np.float32)
+    return values

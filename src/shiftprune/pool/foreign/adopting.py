@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.tree import BaseDecisionTree
 
-from shiftprune.encoding.target import Regression, Target
 from shiftprune.pool.foreign.ensembles import (
     BAGGED,
     Ensemble,
@@ -20,6 +19,7 @@ from shiftprune.pool.foreign.inputs import OriginalInputs
 from shiftprune.pool.members import TreeMembers
 from shiftprune.pool.pool import Pool
 from shiftprune.pool.trees.packed import NODE, Trees
+from shiftprune.targets import Regression, Target
 from shiftprune.task.task import Task
 
 

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding import Encoder
-from shiftprune.encoding.target import Label, Regression, Target
 from shiftprune.pool.foreign.inputs import (
     EncodedInputs,
     MemberInput,
@@ -26,6 +25,7 @@ from shiftprune.runtime.autologging import without_autologging
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import Advance
 from shiftprune.runtime.threads import map_blocks
+from shiftprune.targets import Label, Regression, Target
 
 # Any object with `predict_proba` or `predict`, and for classes with `classes_`. Any library's will do.
 Classifier: TypeAlias = Any

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from sklearn.base import BaseEstimator
 from sklearn.utils import all_estimators
 
-from shiftprune.encoding import Target
 from shiftprune.runtime.errors import InputError, unknown
+from shiftprune.targets import Target
 
 
 class _Booster(NamedTuple):

@@ -10,7 +10,6 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
-from shiftprune.encoding import Target
 from shiftprune.pool.foreign.estimators import EstimatorMembers, outputs_for
 from shiftprune.pool.foreign.inputs import EncodedInputs
 from shiftprune.pool.sampling import bag_weights
@@ -20,12 +19,13 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.memory import require_memory
 from shiftprune.runtime.progress import progress
 from shiftprune.runtime.threads import map_blocks
+from shiftprune.targets import Target
 from shiftprune.task.task import Task
 
 # From a member's index to its random generator, its rows and its features.
 Draw = Callable[[int], tuple[np.random.Generator, np.ndarray, np.ndarray]]
 
-# For each cell: two double-precision copies, and the masks of its gaps.
+# For each value: two double-precision copies, and the masks of its missing values.
 _BYTES_TO_STANDARDISE = 20
 
 
@@ -84,7 +84,7 @@ def fit_members(
 
     with progress(f"Fitting {'+'.join(names)} members", settings.n_trees) as advance, threadpool_limits(1):
         estimators, columns = zip(*map_blocks(fit, settings.n_trees, 1, advance), strict=True)
-    prior = np.average(task.outcome.member_goals(train.labels), 0, train.weights).tolist()
+    prior = np.average(task.outcome.member_labels(train.labels), 0, train.weights).tolist()
     return EstimatorMembers(
         task.encoder,
         inputs,

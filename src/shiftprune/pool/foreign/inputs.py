@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 
 from shiftprune.encoding import Encoder
-from shiftprune.pool.foreign.restoring import ORDERED, Gap, dtype_name, gap_of, restore
+from shiftprune.pool.foreign.restoring import ORDERED, MissingMarker, dtype_name, missing_marker_of, restore
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import locate
+from shiftprune.tables.values import locate
 
 # A pandas, polars or pyarrow table, an array or a sparse matrix.
 MemberInput: TypeAlias = Any
@@ -23,7 +23,7 @@ Container = Literal["pandas", "polars", "pyarrow", "sparse"]
 
 @dataclass(frozen=True)
 class EncodedInputs:
-    """The encoder's features, standardised, with the training mean in every gap."""
+    """The encoder's features, standardised, with the training mean in every missing value."""
 
     centre: list[float]
     spread: list[float]
@@ -49,7 +49,7 @@ class OriginalInputs:
         names: The original column labels; None if the classifiers take an array.
         dtypes: The original dtype of each column.
         levels: The values seen in each category column.
-        gaps: How each column marked a missing cell; None if all that matter used NaN.
+        gaps: How each column marked a missing value; None if all that matter used NaN. The name is stored.
         container: What held the columns.
         schema: For polars and pyarrow, the columns' exact types as an Arrow schema in base 64.
     """
@@ -57,27 +57,29 @@ class OriginalInputs:
     names: list[Any] | None
     dtypes: list[str]
     levels: list[list[Any]]
-    gaps: list[Gap] | None = None
+    gaps: list[MissingMarker] | None = None
     container: Container = "pandas"
     schema: str = ""
 
     @classmethod
     def fit(cls, given: MemberInput, frame: pd.DataFrame, encoder: Encoder, *, named: bool) -> Self:
         """`given` is the rows as the user holds them, and `frame` their fitted columns in pandas."""
-        dtypes, levels, gaps = [], [], []
+        dtypes, levels, markers = [], [], []
         container, schema = _container_of(given, frame.columns.tolist() if named else None)
-        for column, (_, cells) in zip(encoder.columns, frame.items(), strict=True):
-            is_category = column.kind == "category" and cells.dtype.kind not in "iu"
+        for column, (_, values) in zip(encoder.columns, frame.items(), strict=True):
+            is_category = column.kind == "category" and values.dtype.kind not in "iu"
             # Arrow's types come from the schema, and its dictionaries take levels that the sample lacks.
-            dtypes.append("object" if schema and is_category else dtype_name(cells))
-            levels.append(cells.astype("category").cat.categories.tolist() if is_category else [])
-            gaps.append(gap_of(cells) if is_category else "nan")
+            dtypes.append("object" if schema and is_category else dtype_name(values))
+            levels.append(values.astype("category").cat.categories.tolist() if is_category else [])
+            markers.append(missing_marker_of(values) if is_category else "nan")
         names = frame.columns.tolist() if named else None
-        return cls(names, dtypes, levels, None if set(gaps) == {"nan"} else gaps, container, schema)
+        return cls(names, dtypes, levels, None if set(markers) == {"nan"} else markers, container, schema)
 
     def of(self, frame: pd.DataFrame, encoder: Encoder) -> MemberInput:
-        gaps: list[Gap] = self.gaps or ["nan"] * len(self.dtypes)
-        columns = list(map(restore, encoder.columns, encoder.select(frame), self.dtypes, self.levels, gaps))
+        markers: list[MissingMarker] = self.gaps or ["nan"] * len(self.dtypes)
+        columns = list(
+            map(restore, encoder.columns, encoder.select(frame), self.dtypes, self.levels, markers)
+        )
         if self.schema:
             table = _arrow_table(columns, self.schema)
             return import_module("polars").from_arrow(table) if self.container == "polars" else table
@@ -142,9 +144,9 @@ def _arrow_table(columns: list[pd.Series], encoded_schema: str) -> pa.Table:
     return pa.Table.from_arrays(arrays, schema=typed)
 
 
-def _arrow_array(cells: pd.Series, field: pa.Field) -> pa.Array:
+def _arrow_array(raw: pd.Series, field: pa.Field) -> pa.Array:
     try:
-        values = pa.array(cells, from_pandas=True)
+        values = pa.array(raw, from_pandas=True)
     except pa.ArrowException as error:
         raise InputError(
             f"The members were fitted with {field.type} in column {field.name!r}, which cannot hold these "

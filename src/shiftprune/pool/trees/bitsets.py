@@ -73,16 +73,16 @@ def predict(
 
 
 def _tests(program: Program, layout: Layout | None) -> tuple[np.ndarray, ...]:
-    """Each test's variable, the two ends of the range that passes, and whether a gap passes."""
+    """Each test's variable, the two ends of the range that passes, and whether a missing value passes."""
     features, thresholds = (program.test_inputs >> 1).astype(np.intp), program.test_thresholds
-    low, high, gap_passes = thresholds, np.full_like(thresholds, np.inf), program.test_inputs & 1 == 1
+    low, high, nan_passes = thresholds, np.full_like(thresholds, np.inf), program.test_inputs & 1 == 1
     if layout:
         is_level = layout.is_level[features]
         parts = is_level & (thresholds >= 0) & (thresholds < 1)
         low = np.where(parts, layout.low[features], np.where(is_level & (thresholds >= 1), np.inf, low))
         high, features = np.where(parts, layout.high[features], high), layout.variable[features]
-        gap_passes &= ~is_level
-    return features, np.ascontiguousarray(low), high, gap_passes
+        nan_passes &= ~is_level
+    return features, np.ascontiguousarray(low), high, nan_passes
 
 
 def _transposed(features: np.ndarray) -> np.ndarray:
@@ -132,18 +132,18 @@ def _write_steps(
 def _run_tests(
     tests: tuple, variables: np.ndarray, start: int, stop: int, values: np.ndarray, passed: np.ndarray
 ) -> None:
-    variable, lows, highs, gap_passes = tests
+    variable, lows, highs, nan_passes = tests
     n_words = passed.shape[1]
     for test in range(len(passed)):
-        if not test or variable[test] != variable[test - 1] or gap_passes[test] != gap_passes[test - 1]:
-            # With a gap as the highest or lowest value, a test need not ask for it.
-            column, of_gap = (
+        if not test or variable[test] != variable[test - 1] or nan_passes[test] != nan_passes[test - 1]:
+            # With a missing value as the highest or lowest value, a test need not ask for it.
+            column, if_missing = (
                 variables[variable[test], start:stop],
-                np.float32(np.inf if gap_passes[test] else -np.inf),
+                np.float32(np.inf if nan_passes[test] else -np.inf),
             )
             for row in range(len(column)):
                 present = _LARGEST if column[row] > _LARGEST else column[row]
-                values[row] = of_gap if np.isnan(column[row]) else present
+                values[row] = if_missing if np.isnan(column[row]) else present
         words, low, high = passed[test], lows[test], highs[test]
         for bit in range(0, len(values) // n_words, 4):
             a, b = values[bit * n_words :], values[(bit + 1) * n_words :]

@@ -49,8 +49,8 @@ def _walk_one_row(
                 feature = node["input"] >> 1
                 value = variables[variable[feature]]
                 flag = np.float32((value > low[feature]) & (value <= high[feature]))
-                of_gap = np.float32(np.inf if node["input"] & 1 else -np.inf)
-                number = of_gap if np.isnan(value) else min(value, _LARGEST)
+                if_missing = np.float32(np.inf if node["input"] & 1 else -np.inf)
+                number = if_missing if np.isnan(value) else min(value, _LARGEST)
                 reached[tree] = node["left"] + ((flag if is_level[feature] else number) > node["threshold"])
     for score in range(len(sums)):
         for tree in range(len(depths)):

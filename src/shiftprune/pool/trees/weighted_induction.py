@@ -1,7 +1,7 @@
 """Grow one tree for several classes, a number, or weighted rows. Two plain classes use `induction`.
 
-A split lowers the weighted squared error of the goals most, which for classes is the Gini rule. A histogram
-slot holds a tally, which packs a row count and a weight, and then a sum of weighted goals for each output.
+A split lowers the weighted squared error of the labels most, which for classes is the Gini rule. A histogram
+slot holds a tally, which packs a row count and a weight, and then a sum of weighted labels for each output.
 All are integers, so that subtracting one histogram from another is exact.
 """
 

@@ -130,7 +130,9 @@ class Batch(Memo):
             scales = np.array([self.full, self.full, self.full**2], float)[:, None, None]
             return self.groups.whole_moments(self.sums) / (scales * self.groups.total_weights)
         if self.view.scale == "value":
-            product = both_classes(self.groups.totals(self.table(_probability), self.sums, self.groups.goals))
+            product = both_classes(
+                self.groups.totals(self.table(_probability), self.sums, self.groups.encoded)
+            )
         else:
             product = self.totals(_probability)[..., 1]
         return np.stack([self.mean(_probability), product / self.groups.total_weights, self.mean(_square)])

@@ -12,15 +12,15 @@ FEWEST_ROWS = 10
 class Groups:
     """Groups numbered across slices. An assignment gives each row's group, or -1; `None` is all rows.
 
-    Rows that share their label and every group form a cell. Totals go from rows to cells to groups, so
-    another slice adds work for each cell and not for each row. A label that is a number is in `goals` alone,
+    Rows that share their label and every group form a stratum. Totals go from rows to strata to groups, so
+    another slice adds work for each stratum, not each row. A label that is a number is in `encoded` alone,
     and its rows count as one class.
     """
 
     def __init__(
         self, assignments: Sequence[np.ndarray | None], labels: np.ndarray, weights: np.ndarray | None
     ) -> None:
-        self.goals = labels
+        self.encoded = labels
         self.labels = np.zeros(len(labels), np.uint8) if labels.dtype.kind == "f" else labels
         self.weights = np.ones(len(labels)) if weights is None else weights
         self.is_whole = len(assignments) == 1 and assignments[0] is None
@@ -35,7 +35,7 @@ class Groups:
             np.where(c < 0, self.count, c + first) for c, first in zip(columns, self.bounds[:-1], strict=True)
         ]
         self.of_row = np.column_stack(numbered).astype(np.uint32)
-        self._find_cells()
+        self._find_strata()
         self.class_weights = self.class_totals(np.ones(len(labels)))
         self.total_weights = self.class_weights.sum(axis=1)
         self._positive_weights = self.weights * labels
@@ -46,10 +46,12 @@ class Groups:
 
     def totals(self, table: np.ndarray, keys: np.ndarray, factors: np.ndarray | None = None) -> np.ndarray:
         """Weighted totals of `table[label, keys[ensemble, row]]`, shaped (ensembles, groups, 2 classes)."""
-        weights = self._cell_weights if factors is None else self._cell_weights * factors[self._cell_rows]
+        weights = (
+            self._stratum_weights if factors is None else self._stratum_weights * factors[self._stratum_rows]
+        )
         totals = np.empty((len(keys), 2 * self.count))
-        cells = (self._cell_rows, self._cell_starts, self._cell_labels)
-        _total_by_cell(table, keys, weights, *cells, self._group_cells, self._group_starts, totals)
+        strata = (self._stratum_rows, self._stratum_starts, self._stratum_labels)
+        _total_by_stratum(table, keys, weights, *strata, self._group_strata, self._group_starts, totals)
         return totals.reshape(len(keys), self.count, 2)
 
     def class_totals(self, values: np.ndarray) -> np.ndarray:
@@ -68,17 +70,17 @@ class Groups:
         _moments(sums, self.weights, self._positive_weights, moments)
         return moments[:, :, None]
 
-    def _find_cells(self) -> None:
+    def _find_strata(self) -> None:
         keys = np.column_stack([self.of_row, self.labels])
         order = np.lexsort(keys.T)
         starts = np.flatnonzero(np.r_[True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1)])
-        self._cell_rows = order.astype(np.uint32)
-        self._cell_weights = self.weights[order]
-        self._cell_starts = np.r_[starts, len(order)].astype(np.uint32)
-        self._cell_labels = self.labels[order[starts]]
-        targets = (2 * self.of_row[order[starts]] + self._cell_labels[:, None]).ravel()
+        self._stratum_rows = order.astype(np.uint32)
+        self._stratum_weights = self.weights[order]
+        self._stratum_starts = np.r_[starts, len(order)].astype(np.uint32)
+        self._stratum_labels = self.labels[order[starts]]
+        targets = (2 * self.of_row[order[starts]] + self._stratum_labels[:, None]).ravel()
         by_target = np.argsort(targets, kind="stable")
-        self._group_cells = (by_target // self.of_row.shape[1]).astype(np.uint32)
+        self._group_strata = (by_target // self.of_row.shape[1]).astype(np.uint32)
         self._group_starts = targets[by_target].searchsorted(np.arange(2 * self.count + 1)).astype(np.uint32)
 
 
@@ -89,42 +91,42 @@ def _drop_small_groups(assignment: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _total_by_cell(
+def _total_by_stratum(
     table: np.ndarray,
     keys: np.ndarray,
     weights: np.ndarray,
-    cell_rows: np.ndarray,
-    cell_starts: np.ndarray,
-    cell_labels: np.ndarray,
-    group_cells: np.ndarray,
+    stratum_rows: np.ndarray,
+    stratum_starts: np.ndarray,
+    stratum_labels: np.ndarray,
+    group_strata: np.ndarray,
     group_starts: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    # The processor mispredicts the end of each short cell. Taking four ensembles at once shares that cost.
-    cell_totals = np.empty((len(cell_labels), 4))
+    # The processor mispredicts the end of each short stratum. Taking four ensembles at once shares that cost.
+    stratum_totals = np.empty((len(stratum_labels), 4))
     last = len(keys) - 1
     for first in range(0, len(keys), 4):
         second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
         keys_a, keys_b, keys_c, keys_d = keys[first], keys[second], keys[third], keys[fourth]
-        for cell in range(len(cell_labels)):
-            label = cell_labels[cell]
+        for stratum in range(len(stratum_labels)):
+            label = stratum_labels[stratum]
             a = b = c = d = 0.0
-            for at in range(np.uint64(cell_starts[cell]), np.uint64(cell_starts[cell + 1])):
-                row, weight = cell_rows[at], weights[at]
+            for at in range(np.uint64(stratum_starts[stratum]), np.uint64(stratum_starts[stratum + 1])):
+                row, weight = stratum_rows[at], weights[at]
                 a += weight * table[label, keys_a[row]]
                 b += weight * table[label, keys_b[row]]
                 c += weight * table[label, keys_c[row]]
                 d += weight * table[label, keys_d[row]]
-            cell_totals[cell, 0], cell_totals[cell, 1] = a, b
-            cell_totals[cell, 2], cell_totals[cell, 3] = c, d
+            stratum_totals[stratum, 0], stratum_totals[stratum, 1] = a, b
+            stratum_totals[stratum, 2], stratum_totals[stratum, 3] = c, d
         for group in range(totals.shape[1]):
             a = b = c = d = 0.0
             for at in range(np.uint64(group_starts[group]), np.uint64(group_starts[group + 1])):
-                part = group_cells[at]
-                a += cell_totals[part, 0]
-                b += cell_totals[part, 1]
-                c += cell_totals[part, 2]
-                d += cell_totals[part, 3]
+                part = group_strata[at]
+                a += stratum_totals[part, 0]
+                b += stratum_totals[part, 1]
+                c += stratum_totals[part, 2]
+                d += stratum_totals[part, 3]
             totals[first, group], totals[second, group] = a, b
             totals[third, group], totals[fourth, group] = c, d
 

@@ -130,7 +130,7 @@ def _group_by_group(name: str, function: Callable[..., Any], asked: _Asked) -> C
                 if asked.members:
                     more["members"] = batch.view.member_predictions(batch.ensembles[index], rows)
                 # Signed labels, so that the user's `2 * labels - 1` does not wrap around.
-                labels, predictions = groups.goals[rows] + np.int64(0), batch.probabilities[sums[rows]]
+                labels, predictions = groups.encoded[rows] + np.int64(0), batch.probabilities[sums[rows]]
                 value = asked.call(
                     function, batch.view.in_units(labels), batch.view.in_units(predictions), **more
                 )

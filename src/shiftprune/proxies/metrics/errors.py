@@ -50,7 +50,7 @@ def _label_moments(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     def compute() -> tuple[np.ndarray, np.ndarray]:
         groups = batch.groups
         mean, square = (
-            both_classes(groups.class_totals(groups.goals**n)) / groups.total_weights for n in (1, 2)
+            both_classes(groups.class_totals(groups.encoded**n)) / groups.total_weights for n in (1, 2)
         )
         return mean, square - mean**2
 
@@ -60,9 +60,9 @@ def _label_moments(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
 def _robust_errors(batch: Batch) -> np.ndarray:
     def compute() -> np.ndarray:
         groups = batch.groups
-        bend = batch.grouped.once("bend", lambda: float(groups.goals.std()) / 2)
+        bend = batch.grouped.once("bend", lambda: float(groups.encoded.std()) / 2)
         totals = np.zeros((len(batch.sums), groups.count + 1, 2))
-        _total_errors(batch.sums, 1 / batch.full, groups.goals, groups.weights, groups.of_row, bend, totals)
+        _total_errors(batch.sums, 1 / batch.full, groups.encoded, groups.weights, groups.of_row, bend, totals)
         return totals[:, :-1] / groups.total_weights[:, None]
 
     return batch.once("robust errors", compute)
@@ -72,7 +72,7 @@ def _robust_errors(batch: Batch) -> np.ndarray:
 def _total_errors(
     sums: np.ndarray,
     to_score: float,
-    goals: np.ndarray,
+    encoded: np.ndarray,
     weights: np.ndarray,
     of_row: np.ndarray,
     bend: float,
@@ -80,8 +80,8 @@ def _total_errors(
 ) -> None:
     """Total the absolute error and Huber's loss, into (ensembles, groups, 2)."""
     for index in range(len(sums)):
-        for row in range(len(goals)):
-            error = abs(sums[index, row] * to_score - goals[row])
+        for row in range(len(encoded)):
+            error = abs(sums[index, row] * to_score - encoded[row])
             inner = min(error, bend)
             for column in range(of_row.shape[1]):
                 totals[index, of_row[row, column], 0] += weights[row] * error

@@ -6,10 +6,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from shiftprune.encoding.target import Kind, Target
 from shiftprune.proxies.engine.batch import Batch, RowFunction
 from shiftprune.proxies.registry import Registry
 from shiftprune.runtime.errors import unknown
+from shiftprune.targets import Kind, Target
 from shiftprune.task.task import Task
 
 Direction = Literal["maximize", "minimize"]

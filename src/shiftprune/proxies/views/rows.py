@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding.target import Weights
 from shiftprune.pool import Pool, StoredPool
+from shiftprune.targets import Weights
 from shiftprune.task.splitting import Split
 from shiftprune.task.task import Task
 from shiftprune.task.weights import scaled

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftprune.encoding.target import Binary, Regression, Target
 from shiftprune.pool.scales import Scale, to_probability
 from shiftprune.proxies.engine.sums import CERTAIN, VOTE_SHIFT, sum_members
+from shiftprune.targets import Binary, Regression, Target
 
 # A few wild labels would otherwise decide every squared error. The usual ones lie from 0 to 1.
 _LABEL_REACH = -1, 2

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftprune.encoding.target import Kind
 from shiftprune.proxies import Sees, View
 from shiftprune.proxies.views import VIEWS
 from shiftprune.runtime.errors import InputError
 from shiftprune.study.objectives import Objectives, most_revealing
+from shiftprune.targets import Kind
 
 # Half a gigabyte of floats.
 _MOST_PREDICTIONS = 2**27
@@ -64,7 +64,7 @@ class SearchProblem:
         rows = self._view(view)
         self.sees = most_revealing(self.sees, VIEWS[view or self._objectives.first_view].sees)
         labels = (
-            self._target.member_goals(rows.labels) if self._target.classes else rows.in_units(rows.labels)
+            self._target.member_labels(rows.labels) if self._target.classes else rows.in_units(rows.labels)
         )
         return labels.astype(np.float32)
 

@@ -16,11 +16,11 @@ import pyarrow.csv
 
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables import limits
-from shiftprune.tables.cells import tidy
 from shiftprune.tables.files.header import read_header
 from shiftprune.tables.files.layout import ROWS_SEARCHED, header_position, n_filled, n_footer_rows
 from shiftprune.tables.files.text import blocks, encoding_of, pieces
 from shiftprune.tables.numerals import COMMA, POINT, marks_shown, plain_numbers
+from shiftprune.tables.values import tidy
 
 # In order of preference: a comma may also be a decimal mark.
 _SEPARATORS = "\t;|,"
@@ -30,7 +30,7 @@ _QUOTED_OR_DECIMAL = re.compile(r'"[^"\n]*"|(?<= )-?\d+,\d+(?= |$)|^-?\d+,\d+(?=
 
 
 class DelimitedFile:
-    """Cells are read as text and typed afterwards, so that `007` and `None` reach us as they were written."""
+    """Values are read as text and typed afterwards, so that `007` and `None` reach us as written."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._encoding = path, encoding_of(path)
@@ -47,10 +47,10 @@ class DelimitedFile:
                 f"The first line of {path} is too long for a header, or its quotes are not closed."
             )
         rows = [row for _, row in numbered]
-        # Arrow takes a quote that follows a space for a part of the cell, and two spaces for an empty cell.
+        # Arrow takes a quote that follows a space for a part of the value, and two spaces for an empty value.
         unspaced = (row for _, row in _first_rows(start, self._separator, skip_spaces=False))
         self._suits_arrow = self._separator != " " and not any(
-            cell.startswith(" ") and cell.lstrip().startswith('"') for row in unspaced for cell in row
+            value.startswith(" ") and value.lstrip().startswith('"') for row in unspaced for value in row
         )
         self.notes: list[str] = []
         if self._encoding == "cp1252":
@@ -74,12 +74,12 @@ class DelimitedFile:
     def keep_text(self, positions: Collection[int]) -> None:
         self._text = set(positions)
         # A code such as 1,3 says nothing of the decimal mark.
-        others = [[cell for at, cell in enumerate(row) if at not in self._text] for row in self._sample]
+        others = [[value for at, value in enumerate(row) if at not in self._text] for row in self._sample]
         marks = marks_shown(others)
         self.mark = marks.pop() if len(marks) == 1 else ""
 
     def batches(self, positions: Sequence[int], as_numbers: Sequence[bool]) -> Iterator[list[pd.Series]]:
-        """The cells of some columns, as text; as numbers where that is allowed and leaves no doubt."""
+        """The values of some columns, as text; as numbers where that is allowed and leaves no doubt."""
         for table, _ in self._tables():
             batch = []
             for position, allowed in zip(positions, as_numbers, strict=True):
@@ -97,13 +97,13 @@ class DelimitedFile:
             n_rows, n_characters = n_rows + len(table), n_characters + size
             limits.check_shape(str(self._path), n_rows, len(self.names))
             limits.check_unpacked(str(self._path), n_characters)
-            for at, cells in enumerate(table.columns):
-                numbers = None if is_text[at] else self._numbers(cells)
+            for at, values in enumerate(table.columns):
+                numbers = None if is_text[at] else self._numbers(values)
                 if numbers is None and not is_text[at]:
                     is_text[at] = True
                     mixed += [at] * bool(parts[at])
                 # Adding 0 copies numbers to Arrow's memory, which the system gets back when it is freed.
-                parts[at].append(_coded(cells) if numbers is None else pc.add(numbers, 0))
+                parts[at].append(_coded(values) if numbers is None else pc.add(numbers, 0))
         if mixed:
             # These columns began with numbers and turned out to be text, so they are read again as text.
             for at in mixed:
@@ -116,9 +116,9 @@ class DelimitedFile:
             pa.default_memory_pool().release_unused()
             yield whole
 
-    def _numbers(self, cells: pa.ChunkedArray) -> np.ndarray | None:
+    def _numbers(self, values: pa.ChunkedArray) -> np.ndarray | None:
         return plain_numbers(
-            cells.combine_chunks(), self.mark or (POINT if self.likely_mark == POINT else "")
+            values.combine_chunks(), self.mark or (POINT if self.likely_mark == POINT else "")
         )
 
     def _tables(self) -> Iterator[tuple[pa.Table, int]]:
@@ -163,7 +163,7 @@ class DelimitedFile:
         )
 
     def _mended_rows(self, text: str, first_line: int) -> Iterator[list[str]]:
-        """Parse rows of uneven length. Empty cells at the end are added or cut; other faults are refused."""
+        """Parse rows of uneven length. Empty values at the end are added or cut; other faults are refused."""
         width = len(self.names)
         named = max(at for at, name in enumerate(self.names, start=1) if name.strip() or at == 1)
         reader = csv.reader(io.StringIO(text), delimiter=self._separator, skipinitialspace=True)
@@ -180,13 +180,13 @@ class DelimitedFile:
             ) from None
 
     def _data_rows(self, table: pa.Table) -> pa.Table:
-        """Leave out rows of empty cells, and the header where joined files repeat it."""
+        """Leave out rows of empty values, and the header where joined files repeat it."""
         if table.num_columns == 1:
             return table
         for spelling in ([""] * len(self.names), self.names):
             alike = np.ones(len(table), bool)
-            for cells, text in zip(table.columns, spelling, strict=True):
-                alike &= pc.equal(pc.utf8_trim(cells, " \t\xa0\ufeff"), text.strip()).to_numpy()
+            for values, text in zip(table.columns, spelling, strict=True):
+                alike &= pc.equal(pc.utf8_trim(values, " \t\xa0\ufeff"), text.strip()).to_numpy()
                 if not alike.any():
                     break
             else:
@@ -214,7 +214,7 @@ def _is_remark(row: list[str]) -> bool:
 
 
 def _trimmed(row: list[str]) -> list[str]:
-    """Without the empty cell that spaces at the end of a line make."""
+    """Without the empty value that spaces at the end of a line make."""
     return row[:-1] if row and not row[-1] else row
 
 
@@ -236,8 +236,8 @@ def _longest_run(rows: list[tuple[int, list[str]]]) -> int:
     return max((len(list(run)) for is_cut, run in runs if is_cut), default=0)
 
 
-def _coded(cells: pa.ChunkedArray) -> pa.Array:
-    return cells.combine_chunks().dictionary_encode()
+def _coded(values: pa.ChunkedArray) -> pa.Array:
+    return values.combine_chunks().dictionary_encode()
 
 
 def _joined(parts: list[pa.Array], is_text: bool) -> pd.Series:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from shiftprune.runtime.errors import ShiftPruneWarning
-from shiftprune.tables.cells import NOT_A_VALUE, key_of, text_of
 from shiftprune.tables.files.layout import Row, n_filled
+from shiftprune.tables.values import NOT_A_VALUE, key_of, text_of
 
 _ROWS_JUDGED = 60
 _FEWEST_ROWS_TO_JUDGE = 5
@@ -19,23 +19,23 @@ _QUALTRICS = '{"importid":'
 
 @dataclass
 class _ColumnSample:
-    """The filled cells of a column in the first rows."""
+    """The filled values of a column in the first rows."""
 
     cells: list[str]
 
     @cached_property
     def holds_figures(self) -> bool:
-        n_figures = sum(bool(_FIGURES.fullmatch(cell)) for cell in self.cells)
+        n_figures = sum(bool(_FIGURES.fullmatch(value)) for value in self.cells)
         return n_figures >= max(_FEWEST_ROWS_TO_JUDGE, 0.9 * len(self.cells))
 
     @cached_property
     def holds_levels(self) -> bool:
         return not self.holds_figures and 0 < len(set(self.cells)) <= len(self.cells) / 2
 
-    def is_near(self, cell: str) -> bool:
+    def is_near(self, value: str) -> bool:
         """Whether a figure is of the column's size. Dates and the like count as near."""
         try:
-            number, numbers = float(cell), [float(other) for other in self.cells]
+            number, numbers = float(value), [float(other) for other in self.cells]
         except ValueError:
             return True
         span = max(numbers) - min(numbers)
@@ -48,12 +48,12 @@ def read_header(rows: Sequence[Row], source: str, notes: list[str]) -> tuple[lis
     Returns:
         Names for the columns if the file has none, and how many of `rows` are not data.
     """
-    keys = [[_key(cell) for cell in row] for row in rows[:_ROWS_JUDGED]]
+    keys = [[_key(value) for value in row] for row in rows[:_ROWS_JUDGED]]
     names, n_rows = None, 1 + _n_further_rows(keys)
     if n_rows > 1:
         notes.append(
             f"Skipped {n_rows - 1} more header row{'s' * (n_rows > 2)} of {source}, such as questions or "
-            f"units, starting with {next((str(cell)[:60] for cell in rows[1] if n_filled([cell])), '')!r}."
+            f"units, starting with {next((str(value)[:60] for value in rows[1] if n_filled([value])), '')!r}."
         )
     elif _is_data(keys):
         names, n_rows = numbered_names(len(rows[0])), 0
@@ -77,18 +77,18 @@ def headerless_hint(names: Sequence[object]) -> str:
     return f"The file has no header: add a row of names, or name a column by its place, as {names[-1]!r}."
 
 
-def _key(cell: object) -> str:
-    key = key_of(text_of(cell))
+def _key(value: object) -> str:
+    key = key_of(text_of(value))
     return "" if key in NOT_A_VALUE else key
 
 
 def _beside_columns(row: list[str], below: list[list[str]]) -> list[tuple[str, _ColumnSample]]:
-    """Each filled cell of `row`, with what its column holds further down."""
+    """Each filled value of `row`, with what its column holds further down."""
     others = [other for other in below if other != row]
     return [
-        (cell, _ColumnSample([other[at] for other in others if at < len(other) and other[at]]))
-        for at, cell in enumerate(row)
-        if cell
+        (value, _ColumnSample([other[at] for other in others if at < len(other) and other[at]]))
+        for at, value in enumerate(row)
+        if value
     ]
 
 
@@ -97,16 +97,16 @@ def _is_data(rows: list[list[str]]) -> bool:
     if len(rows) <= _FEWEST_ROWS_TO_JUDGE or len(rows[0]) < 2:
         return False
     pairs = _beside_columns(rows[0], rows[1:])
-    figures = [(cell, column) for cell, column in pairs if column.holds_figures]
-    if not all(_FIGURES.fullmatch(cell) for cell, _ in figures):
+    figures = [(value, column) for value, column in pairs if column.holds_figures]
+    if not all(_FIGURES.fullmatch(value) for value, _ in figures):
         return False
-    if recurs := [cell in column.cells for cell, column in pairs if column.holds_levels]:
+    if recurs := [value in column.cells for value, column in pairs if column.holds_levels]:
         return sum(recurs) > len(recurs) / 2 or (bool(figures) and sum(recurs) == len(recurs) / 2)
     # Names may be numbers too: positions, years or wavelengths.
-    counts_up = [cell for cell, _ in figures] in (
+    counts_up = [value for value, _ in figures] in (
         [str(first + step) for step in range(len(figures))] for first in (0, 1)
     )
-    n_near = sum(column.is_near(cell) for cell, column in figures)
+    n_near = sum(column.is_near(value) for value, column in figures)
     return not counts_up and n_near > 0.8 * len(figures)
 
 
@@ -114,16 +114,16 @@ def _n_further_rows(rows: list[list[str]]) -> int:
     """How many rows under the names hold words where their columns hold figures, and nothing that recurs."""
     candidates = rows[1 : 1 + _MOST_FURTHER_ROWS]
     for count, row in enumerate(candidates, start=1):
-        if any(row) and all(cell.startswith(_QUALTRICS) for cell in row if cell):
+        if any(row) and all(value.startswith(_QUALTRICS) for value in row if value):
             return count
     for count, row in enumerate(candidates):
         pairs = _beside_columns(row, rows[1 + _MOST_FURTHER_ROWS :])
-        over_figures = [cell for cell, column in pairs if column.holds_figures]
+        over_figures = [value for value, column in pairs if column.holds_figures]
         n_unusual = len(over_figures) + sum(column.holds_levels for _, column in pairs)
         # One word may be a slip in a row of data, unless it is alone there.
         is_telling = n_unusual >= 2 or (len(pairs) == 1 and len(row) > 2)
         like_data = any(map(_FIGURES.fullmatch, over_figures)) or any(
-            cell in column.cells for cell, column in pairs
+            value in column.cells for value, column in pairs
         )
         if row == rows[0] or like_data or not over_figures or not is_telling:
             return count

@@ -1,4 +1,4 @@
-"""Where the table starts and ends among rows of cells that may also hold a title and footnotes."""
+"""Where the table starts and ends among rows of values that may also hold a title and footnotes."""
 
 import re
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ _FIGURES = re.compile(r"\W*\d[\d\W]*")
 
 
 def n_filled(row: Row) -> int:
-    return sum(bool(str(cell).strip()) for cell in row)
+    return sum(bool(str(value).strip()) for value in row)
 
 
 def header_position(rows: Sequence[Row]) -> int:
-    """The first row that spans the table. Titles and remarks above it fill fewer cells."""
+    """The first row that spans the table. Titles and remarks above it fill fewer values."""
     counts = [n_filled(row) for row in rows[:ROWS_SEARCHED]]
     if not any(counts):
         return 0
@@ -27,7 +27,7 @@ def header_position(rows: Sequence[Row]) -> int:
         if counts[at] < counts[header] or _has_figures(rows[at][:1]):
             break
         if counts[at] > counts[header]:
-            # pandas leaves the first cell of the header empty, above its index.
+            # pandas leaves the first value of the header empty, above its index.
             lacks_index_name = counts[at] == counts[header] + 1 and not n_filled(rows[header][:1])
             if lacks_index_name or _has_figures(rows[at]):
                 break
@@ -49,8 +49,8 @@ def n_footer_rows(rows: Sequence[Row]) -> int:
 
 
 def _has_figures(row: Row) -> bool:
-    """Whether a cell is a number or a date, which a name like `30d_readmit` is not."""
-    return any(_FIGURES.fullmatch(str(cell)) for cell in row)
+    """Whether a value is a number or a date, which a name like `30d_readmit` is not."""
+    return any(_FIGURES.fullmatch(str(value)) for value in row)
 
 
 def _ends_in_totals(rows: Sequence[Row]) -> bool:

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from shiftprune.tables import limits
-from shiftprune.tables.cells import distinct, listed, text_of
-from shiftprune.tables.files.parquet import CELLS_A_BATCH
+from shiftprune.tables.files.parquet import VALUES_A_BATCH
+from shiftprune.tables.values import distinct, listed, text_of
 
 
 @dataclass(frozen=True)
@@ -39,28 +39,33 @@ class LoadedFile:
             self._frame.iloc[:, at] if as_number else self._labelled(at)
             for at, as_number in zip(positions, as_numbers, strict=True)
         ]
-        step = CELLS_A_BATCH // max(16, len(columns))
+        step = VALUES_A_BATCH // max(16, len(columns))
         for start in range(0, len(self._frame), step):
-            yield [cells.iloc[start : start + step].reset_index(drop=True) for cells in columns]
+            yield [values.iloc[start : start + step].reset_index(drop=True) for values in columns]
 
     def columns(self) -> Iterator[pd.Series]:
         for at, labels in enumerate(self._labels):
-            cells = self._frame.iloc[:, at]
-            if not labels or at in self._text or cells.dtype.kind == "O" or cells.dropna().isin(labels).all():
+            values = self._frame.iloc[:, at]
+            if (
+                not labels
+                or at in self._text
+                or values.dtype.kind == "O"
+                or values.dropna().isin(labels).all()
+            ):
                 yield self._labelled(at)
                 continue
-            if used := [f"{text_of(code)} = {labels[code]}" for code in labels if (cells == code).any()]:
+            if used := [f"{text_of(code)} = {labels[code]}" for code in labels if (values == code).any()]:
                 self.notes.append(
                     f"Column {self.names[at]!r} stays numbers, as only some have labels: {listed(used, 4)}. "
                     "If they are codes, name it with `categorical`."
                 )
-            yield cells
+            yield values
 
     def _labelled(self, position: int) -> pd.Series:
-        cells, labels = self._frame.iloc[:, position], self._labels[position]
+        raw, labels = self._frame.iloc[:, position], self._labels[position]
         if not labels:
-            return cells
-        codes, values = distinct(cells)
+            return raw
+        codes, values = distinct(raw)
         return pd.Series(
             pd.Categorical([text_of(labels.get(value, value)) or None for value in values])[codes]
         )

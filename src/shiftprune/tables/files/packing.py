@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables import limits
-from shiftprune.tables.cells import key_of, listed
+from shiftprune.tables.values import key_of, listed
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # By their first bytes, the modules that open compressed files.

@@ -14,7 +14,7 @@ from shiftprune.tables import limits
 from shiftprune.tables.files.packing import open_unpacked
 from shiftprune.tables.frames import data_columns, series_of_arrow
 
-CELLS_A_BATCH = 2**22
+VALUES_A_BATCH = 2**22
 
 
 class ParquetFile:
@@ -27,13 +27,13 @@ class ParquetFile:
             self.names = data_columns(file.schema_arrow)
 
     def keep_text(self, positions: Collection[int]) -> None:
-        """Cells come with their types, so text stays text anyway."""
+        """Values come with their types, so text stays text anyway."""
 
     def batches(self, positions: Sequence[int], as_numbers: Sequence[bool]) -> Iterator[list[pd.Series]]:
         names = [self.names[position] for position in positions]
         with self._open() as file:
             for batch in file.iter_batches(
-                CELLS_A_BATCH // max(16, len(names)), columns=list(dict.fromkeys(names)), use_threads=False
+                VALUES_A_BATCH // max(16, len(names)), columns=list(dict.fromkeys(names)), use_threads=False
             ):
                 yield [series_of_arrow(batch[name]) for name in names]
 
@@ -91,12 +91,12 @@ class ParquetFolder:
         self.notes = [f"Read {len(parts):,} Parquet files in {folder.name} as one table, in order of name."]
 
     def keep_text(self, positions: Collection[int]) -> None:
-        """Cells come with their types, so text stays text anyway."""
+        """Values come with their types, so text stays text anyway."""
 
     def batches(self, positions: Sequence[int], as_numbers: Sequence[bool]) -> Iterator[list[pd.Series]]:
         names = [self.names[position] for position in positions]
         for part in self._dataset.get_fragments():
-            size, once = CELLS_A_BATCH // max(16, len(names)), list(dict.fromkeys(names))
+            size, once = VALUES_A_BATCH // max(16, len(names)), list(dict.fromkeys(names))
             for batch in part.to_batches(self._dataset.schema, once, batch_size=size, use_threads=False):
                 if len(batch):
                     yield [series_of_arrow(batch[name]) for name in names]

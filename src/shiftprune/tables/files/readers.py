@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.cells import listed
 from shiftprune.tables.files.loaded import Contents
 from shiftprune.tables.files.text import as_text
 from shiftprune.tables.frames import as_frame, frame_of_arrow
+from shiftprune.tables.values import listed
 
 _ARFF_DATE = re.compile(r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|[^\s'"]+)\s+)date\b.*""")
 _SAS_RECORD_BYTES = 80
@@ -30,7 +30,7 @@ def read_stata(stream: IO[bytes]) -> Contents:
 
 
 def read_with_readstat(function: str, stream: IO[bytes]) -> Contents:
-    """SPSS and SAS. The codes that a file declares missing become gaps."""
+    """SPSS and SAS. The codes that a file declares missing become missing values."""
     import pyreadstat
 
     frame, about = getattr(pyreadstat, function)(stream, dates_as_pandas_datetime=True)
@@ -68,7 +68,7 @@ def read_arff(stream: IO[bytes]) -> Contents:
 def read_json_lines(stream: IO[bytes]) -> Contents:
     records = [json.loads(line) for line in as_text(stream) if line.strip()]
     # A single line may also be a whole table, as a dict of columns.
-    is_table = len(records) == 1 and all(isinstance(cells, list | dict) for cells in records[0].values())
+    is_table = len(records) == 1 and all(isinstance(values, list | dict) for values in records[0].values())
     return Contents(as_frame(records[0] if is_table else records, source="It"))
 
 

@@ -25,7 +25,9 @@ class Workbook:
         rows = self._largest_sheet(path)
         header = header_position(rows)
         made_up_names, n_header_rows = read_header(rows[header:], path.name, self.notes)
-        self.names = made_up_names or [str(int(cell) if _is_whole(cell) else cell) for cell in rows[header]]
+        self.names = made_up_names or [
+            str(int(value) if _is_whole(value) else value) for value in rows[header]
+        ]
         limits.check_shape(str(path), len(rows), len(self.names))
         footer = n_footer_rows(rows) if len(self.names) > 1 else 0
         body = rows[header + n_header_rows : len(rows) - footer]
@@ -34,7 +36,7 @@ class Workbook:
             self.notes.append(f"Ignored {n_remarks} rows of titles, totals or remarks in {path.name}.")
 
     def keep_text(self, positions: Collection[int]) -> None:
-        """Cells come with their types, so text stays text anyway."""
+        """Values come with their types, so text stays text anyway."""
 
     def batches(self, positions: Sequence[int], as_numbers: Sequence[bool]) -> Iterator[list[pd.Series]]:
         if self._rows:
@@ -44,8 +46,8 @@ class Workbook:
         return map(self._column, range(len(self.names)))
 
     def _column(self, position: int) -> pd.Series:
-        cells = (row[position] for row in self._rows)
-        return pd.Series([None if cell == "" else cell for cell in cells], dtype=object).infer_objects()
+        values = (row[position] for row in self._rows)
+        return pd.Series([None if value == "" else value for value in values], dtype=object).infer_objects()
 
     def _largest_sheet(self, path: Path) -> list[list[Any]]:
         from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -78,5 +80,5 @@ class Workbook:
         return sheet.to_python()
 
 
-def _is_whole(cell: object) -> bool:
-    return isinstance(cell, float) and cell.is_integer()
+def _is_whole(value: object) -> bool:
+    return isinstance(value, float) and value.is_integer()

@@ -1,0 +1,150 @@
+"""Assemble the HTML page and the CSV files."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import resources
+from itertools import chain
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+
+from shiftprune.report.experiment_page import ablation_sections, context_sections, result_sections
+from shiftprune.report.experiment_page.decision_section import decision_section
+from shiftprune.report.experiment_page.screening_section import proxy_section, screening_section
+from shiftprune.report.experiment_page.subgroup_section import subgroup_section, subgroup_table
+from shiftprune.report.experiment_page.variant_sections import rank_section, variant_section
+from shiftprune.report.parts.blocks import Block
+from shiftprune.report.parts.canvas import DOTS_PER_INCH
+from shiftprune.report.parts.exports import export_files
+from shiftprune.report.parts.headlines import by_headline
+from shiftprune.report.parts.spreadsheet import write_csv
+from shiftprune.report.results.comparison import Comparison
+from shiftprune.report.results.findings import Findings
+from shiftprune.report.results.variants import mean_ranks, variant_differences
+from shiftprune.runtime.atomic import atomic_file
+from shiftprune.screening import Screening
+
+EXPORTS = "report_files"
+_CSS_PIXELS_PER_INCH = 96
+_Screenings = tuple[dict[str, Screening], Screening]
+
+
+def write_report(findings: Findings, folder: Path, *, exports: bool = False) -> list[Path]:
+    """Write `report.html` and each CSV file that the findings support. Return their paths, the page last.
+
+    With `exports`, the folder `EXPORTS` gets each figure as SVG and PDF, and each table as LaTeX.
+    """
+    chosen = [decision.run_id for decision in findings.decisions]
+    comparisons = [Comparison(part, chosen) for part in by_headline(findings.results)]
+    pairs, screenings = list(map(variant_differences, comparisons)), by_truth(findings.screenings)
+    paths, tables = [], defaultdict(list)
+    for name, table in _tables(findings, comparisons, pairs, screenings):
+        tables[name].append(table)
+    # Tables come first, so that the numbers are on disk whatever happens to a picture.
+    for name, parts in tables.items():
+        paths.append(folder / f"{name}.csv")
+        write_csv(pd.concat(parts, ignore_index=True), paths[-1])
+    sections: dict[str, list[Block]] = {}
+    for heading, blocks in _sections(findings, comparisons, pairs, screenings):
+        if found := list(blocks):
+            sections.setdefault(heading, []).extend(found)
+    files = export_files(chain(*sections.values())) if exports else {}
+    files = {f"{EXPORTS}/{name}": content for name, content in files.items()}
+    for name, content in (files | {"report.html": render(findings.title, sections).encode()}).items():
+        paths.append(folder / name)
+        paths[-1].parent.mkdir(parents=True, exist_ok=True)
+        with atomic_file(paths[-1]) as scratch:
+            scratch.write_bytes(content)
+    return paths
+
+
+def by_truth(screenings: Mapping[str, Screening]) -> list[_Screenings]:
+    """The screenings that can be averaged, each group with its average."""
+    groups: dict[str, dict[str, Screening]] = {}
+    for name, screening in screenings.items():
+        groups.setdefault(screening.truth, {})[name] = screening
+    return [
+        (group, Screening.average(group.values()) if len(group) > 1 else next(iter(group.values())))
+        for group in groups.values()
+    ]
+
+
+def _tables(
+    findings: Findings,
+    comparisons: list[Comparison],
+    pairs: list[pd.DataFrame],
+    screenings: list[_Screenings],
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    if comparisons:
+        yield "results", findings.results.drop(columns="evaluation")
+    if findings.subgroups:
+        yield "groups", subgroup_table(findings)
+    for comparison, of_variants in zip(comparisons, pairs, strict=True):
+        yield "summary", comparison.summary
+        if len(comparison.differences):
+            yield "differences", comparison.paired
+            yield "mean_differences", comparison.differences
+        if len(of_variants):
+            yield "variant_differences", of_variants
+            if len(comparison.datasets) > 1:
+                yield "ranks", mean_ranks(comparison)
+    for _, overall in screenings:
+        truth = {"truth": overall.truth} if len(screenings) > 1 else {}
+        yield "proxies", overall.proxies.assign(**truth)
+        yield "pairs", overall.pairs.assign(**truth)
+    if len(findings.screenings) > 1:
+        rankings = {dataset: each.proxies for dataset, each in findings.screenings.items()}
+        yield "proxies_by_dataset", pd.concat(rankings, names=["dataset"]).reset_index("dataset")
+    for name, shift in findings.shifts.items():
+        yield "shift", pd.DataFrame([{"dataset": name, **column._asdict()} for column in shift.columns])
+
+
+def _sections(
+    findings: Findings,
+    comparisons: list[Comparison],
+    pairs: list[pd.DataFrame],
+    screenings: list[_Screenings],
+) -> Iterator[tuple[str, Iterable[Block]]]:
+    yield "Failures", context_sections.failure_section(findings)
+    yield "Warnings", context_sections.caution_section(findings)
+    yield "Decision", decision_section(findings, comparisons)
+    for group, overall in () if comparisons else screenings:
+        yield "Decision", proxy_section(group, overall, findings.run_command)
+    for comparison in comparisons:
+        if len(comparison.datasets) > 1 or comparison.runs["seed"].nunique() > 1:
+            yield "On average", result_sections.headline(comparison)
+        yield "Ranks", rank_section(comparison)
+    for comparison, of_variants in zip(comparisons, pairs, strict=True):
+        # Where classes and numbers are mixed, each has its own sections.
+        mark = f" ({comparison.headline.name})" if len(comparisons) > 1 else ""
+        yield comparison.headline.name, result_sections.score_section(comparison)
+        yield f"Paired differences{mark}", result_sections.difference_section(comparison)
+        yield f"Variants{mark}", variant_section(comparison, of_variants)
+        yield comparison.headline.curves, result_sections.curve_section(comparison)
+        yield f"Cost and other metrics{mark}", result_sections.cost_section(comparison)
+        yield f"Ensemble size{mark}", ablation_sections.size_section(comparison)
+        yield f"Pools{mark}", ablation_sections.pool_section(comparison)
+        yield f"Screened proxies{mark}", ablation_sections.transfer_section(comparison)
+        yield f"Search{mark}", context_sections.search_section(findings, comparison)
+    yield "By group", subgroup_section(findings)
+    for group, overall in screenings:
+        yield "Screening" + f" ({overall.truth})" * (len(screenings) > 1), screening_section(group, overall)
+    yield "Shift", context_sections.shift_section(findings)
+    yield "Notes on the data", context_sections.notes_section(findings)
+    yield "Settings", context_sections.settings_section(findings)
+
+
+def render(title: str, sections: dict[str, list[Block]]) -> str:
+    """A page with a section for each heading."""
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    environment.filters["base64"] = lambda png: base64.b64encode(png).decode()
+    environment.filters["width"] = _shown_width
+    template = resources.files("shiftprune.report.parts").joinpath("page.html").read_text("utf-8")
+    return environment.from_string(template).render(title=title, sections=sections)
+
+
+def _shown_width(png: bytes) -> int:
+    pixels = int.from_bytes(png[16:20])  # the first field of the PNG header
+    return pixels * _CSS_PIXELS_PER_INCH // DOTS_PER_INCH

@@ -1,0 +1,78 @@
+"""The page of `adapt`: the model as it was, against held-out answers of the adapted one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shiftprune.evaluation.answers import answers_of_scores
+from shiftprune.evaluation.assessment import Assessment
+from shiftprune.evaluation.bootstrap import Estimate, bootstrap_means, estimate
+from shiftprune.model import Model
+from shiftprune.report.model_pages.assessment import NAMES, before_and_after_blocks, with_interval
+from shiftprune.report.parts.blocks import Block
+from shiftprune.task.splitting import Split
+
+_METHOD = (
+    "The rows were dealt into five folds, and each fold was scored by the model adapted to the other four. "
+    "The saved model is adapted to all rows. The estimate holds for rows like these, and not for a later "
+    "period that has moved again. Where some rows are alike, such as those of one day or one patient, name "
+    "that column with --group."
+)
+
+
+class BeforeAndAfter:
+    """`held_out` are the cross-validated scores of `rows`."""
+
+    def __init__(self, original: Model, adapted: Model, rows: Split, held_out: np.ndarray) -> None:
+        target, scores = original.target, original.scores(rows.frame)
+        answers = {
+            "after": answers_of_scores(adapted.target, held_out),
+            "before": answers_of_scores(target, scores),
+        }
+        self._assessment = Assessment(target, rows, answers)
+        self._after, self._before = self._assessment.table.to_dict("records")
+        encoded = target.encode(rows.labels)
+        changes = target.losses(held_out, encoded) - target.losses(scores, encoded)
+        (resampled,) = bootstrap_means(changes[None], rows.weights, self._assessment.plan)
+        self._loss_change: Estimate = estimate(np.average(changes, weights=rows.weights), resampled)
+
+    def summary(self) -> Iterator[str]:
+        before, after, key = self._before, self._after, self._assessment.target.headline
+        yield f"Cross-validated on {after['n_rows']:,} rows:"
+        if not np.isnan(before[key]):
+            change = with_interval(before, "difference", "+.4f")
+            yield f"{NAMES[key]} {before[key]:.4f} before and {after[key]:.4f} after, a change of {change}."
+        value, low, high = self._loss_change
+        if "log_loss" in before:
+            name, change = "log loss", f"{value:+.4f} ({low:+.4f} to {high:+.4f})"
+            old, new = before["log_loss"], after["log_loss"]
+            yield f"Log loss {old:.4f} before and {new:.4f} after, a change of {change}."
+        else:
+            name = "squared error"
+            yield f"RMSE {before['rmse']:.4g} before and {after['rmse']:.4g} after."
+            yield (
+                f"The old interval covers {before['coverage']:.0%} of the rows. To cover 90%, its width goes "
+                f"from {before['interval_width']:.4g} to {after['interval_width']:.4g}."
+            )
+        if high < 0:
+            yield f"Adapting clearly lowers the {name}."
+        elif low > 0:
+            yield f"Adapting raises the {name} on these rows. Keep the original model."
+        else:
+            yield f"These rows show no clear change in the {name}. More labels would tell."
+        if before.get("auc_high", 1) < 0.5:
+            yield "The original model is worse than chance here. Check that the labels mean what they did."
+
+    def sections(self) -> dict[str, list[Block]]:
+        return {
+            "In short": list(self.summary()),
+            "Before and after": [_METHOD, *before_and_after_blocks(self._assessment)],
+        }
+
+    def metrics(self) -> dict[str, float]:
+        keys = [
+            key for key in ("auc", "log_loss", "r2", "rmse") if not np.isnan(self._before.get(key, np.nan))
+        ]
+        stages = {"before": self._before, "cross_validated": self._after}
+        named = {f"{stage}_{key}": row[key] for stage, row in stages.items() for key in keys}
+        return named | {"n_rows": self._before["n_rows"]}

@@ -1,0 +1,1 @@
+"""What every page is made of: blocks, pictures, the template, and files for spreadsheets and papers."""

@@ -1,0 +1,1 @@
+"""An experiment's results as data: means, paired differences and cautions."""
