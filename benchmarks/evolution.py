@@ -20,7 +20,7 @@ import shiftprune as sp
 from benchmarks import markdown
 from benchmarks.suite.binary import BINARY
 from benchmarks.suite.preparing import RECIPES, table_options
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 from shiftprune.proxies import PoolViews, as_proxy
 from shiftprune.proxies.scorer import random_ensembles
 from shiftprune.study import greedy_ensemble

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -28,3 +29,19 @@ def test_the_library_works_without_importing_mlflow():
         "print('mlflow' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+ASKS_FOR_THE_KIND = re.compile(
+    r"""isinstance\([^)]*\b(Binary|Multiclass|Regression|Numeric|Classification|\w+Labelling)\b
+    | \b(target|outcome|problem)\.kind\s+(==|!=|in|not)\s
+    | \b(if|not|and|or)\s+(len\()?[\w.]*\bclasses_?\)?(:|\s+(else|and|or|==|>)\s|\))""",
+    re.VERBOSE,
+)
+
+
+def test_few_files_ask_for_the_kind_of_label():
+    # These two read the classes of other libraries' estimators, before there is any target to ask.
+    foreign = {ROOT / "src/shiftprune/pool/foreign" / name for name in ("ensembles.py", "estimators.py")}
+    sources = [each for each in {*(ROOT / "src").rglob("*.py")} - foreign if "targets" not in each.parts]
+    asking = [str(each.relative_to(ROOT)) for each in sources if ASKS_FOR_THE_KIND.search(each.read_text())]
+    assert 0 < len(asking) <= 10, asking

@@ -28,7 +28,7 @@ _HOMES = {
     "adapt": "finishing.adaptation",
     "choose_threshold": "evaluation.thresholds",
     "adopt_pool": "pool",
-    "build_model": "finishing",
+    "build_model": "finishing.building",
     "create_study": "study",
     "export": "exporting",
     "evaluate": "evaluation.assessment",

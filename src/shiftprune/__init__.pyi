@@ -5,8 +5,8 @@ from shiftprune.evaluation.assessment import evaluate as evaluate
 from shiftprune.evaluation.drift import monitor as monitor
 from shiftprune.evaluation.thresholds import choose_threshold as choose_threshold
 from shiftprune.exporting import export as export
-from shiftprune.finishing import build_model as build_model
 from shiftprune.finishing.adaptation import adapt as adapt
+from shiftprune.finishing.building import build_model as build_model
 from shiftprune.model import Model as Model
 from shiftprune.model import load_model as load_model
 from shiftprune.pool import Pool as Pool

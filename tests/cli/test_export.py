@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 from tests.cli.harness import runs
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 from shiftprune.model import Model
 from shiftprune.tables.files import text
 

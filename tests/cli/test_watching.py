@@ -6,7 +6,7 @@ import pytest
 
 import shiftprune as sp
 from shiftprune.cli.project import as_command_line
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 from tests.cli.harness import runs
 from tests.made_up import stays
 

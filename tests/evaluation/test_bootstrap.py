@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from shiftprune.evaluation import evaluate, paired_difference
-from shiftprune.evaluation.bootstrap import N_RESAMPLES, bootstrap_aucs, resampling_plan
+from shiftprune.targets.metrics.bootstrap import N_RESAMPLES, bootstrap_aucs, resampling_plan
 
 
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from([0, 0.2, 0.5, 0.7, 1])), min_size=1, max_size=40))

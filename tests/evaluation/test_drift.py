@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 import shiftprune as sp
 from shiftprune.encoding import Column
 from shiftprune.evaluation.time_columns import is_time_column
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 from shiftprune.model.histograms import Histogram
 from shiftprune.model.model import background_of, replace_parts
 from tests.made_up import patients, stays

@@ -35,7 +35,7 @@ def test_a_worked_example():
 
 
 def test_certain_mistakes_cost_a_finite_amount():
-    found = evaluate([0, 1], [1.0, 0.0], 0.1).metrics
+    found = evaluate([0, 1], [1.0, 0.0]).metrics
     assert np.isfinite(list(found.values())).all()
     assert (found["auc"], found["brier"], found["calibration_error"]) == (0, 1, 1)
 

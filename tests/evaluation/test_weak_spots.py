@@ -4,7 +4,7 @@ import pytest
 
 import shiftprune as sp
 from shiftprune.evaluation import find_weak_spots
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 
 LABELS = {
     "binary": lambda x: x > 0,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import shiftprune as sp
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 from tests.made_up import every_kind_of_column
 
 KINDS = ("binary", "multiclass", "regression")

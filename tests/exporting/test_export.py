@@ -15,8 +15,7 @@ import shiftprune as sp
 from shiftprune.encoding import Column, Encoder
 from shiftprune.exporting.raw_model import _double_bounds
 from shiftprune.exporting.sql_variables import _cell, _variable
-from shiftprune.finishing import build_model
-from shiftprune.finishing.building import fit_linear_model
+from shiftprune.finishing.building import build_model, fit_linear_model
 from shiftprune.model.calibration import Calibration
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.pool.trees.packed import NODE, Trees

@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
 import shiftprune as sp
-from shiftprune.finishing import blend, build_model, fit_linear_model
+from shiftprune.finishing.building import blend, build_model, fit_linear_model
 from shiftprune.model.linear import LinearPart
 from tests.made_up import patients
 
@@ -44,14 +45,15 @@ def test_the_same_trees_answer_as_the_teacher_does_on_shifted_rows(distilled, po
 
 def test_only_source_rows_are_read_and_threads_change_nothing(distilled, pool, task, shifted, monkeypatch):
     monkeypatch.setenv("SHIFTPRUNE_THREADS", "1")
-    monkeypatch.setattr("shiftprune.finishing.teacher._boosters", {})
     source = replace(task, splits={name: task.splits[name] for name in ("train", "validation")})
     again = build_model(pool, source, MEMBERS, distill=True)
     np.testing.assert_array_equal(again.predict_proba(shifted.frame), distilled.predict_proba(shifted.frame))
 
 
 def test_ensembles_of_one_task_share_the_booster(pool, task):
-    assert blend(pool, task, range(5)).boosters is blend(pool, task.without_tests(), range(5, 9)).boosters
+    first, second = blend(pool, task, range(5)), blend(pool, task.without_tests(), range(5, 9))
+    assert first.families["xgboost"] is second.families["xgboost"]
+    assert len(pickle.dumps(task.without_tests())) < len(pickle.dumps(replace(task)))
 
 
 def test_it_loads_and_predicts_without_any_booster(distilled, shifted, tmp_path):

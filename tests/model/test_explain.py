@@ -10,8 +10,8 @@ import shap
 from sklearn.ensemble import RandomForestRegressor
 
 import shiftprune as sp
-from shiftprune.finishing import build_model, building
-from shiftprune.finishing.building import fit_linear_model
+from shiftprune.finishing import building
+from shiftprune.finishing.building import build_model, fit_linear_model
 from shiftprune.model.model import background_of, replace_parts
 from shiftprune.model.tree_shap import TreeShap
 from shiftprune.pool.foreign.adopting import convert_tree

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
 
 import shiftprune as sp
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 from shiftprune.pool.storage import read_arrays, writing
 from shiftprune.targets import Binary
 

@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import shiftprune as sp
 from benchmarks.awkward import TABLES, Table, linear, many_levels
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 from shiftprune.pool import PoolSettings
 
 

@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,7 +33,9 @@ def test_a_sample_keeps_each_row_with_its_label_and_fits_nearly_as_well(task, mo
     monkeypatch.setattr(row_caps, "_MOST_ROWS", {"train": 900, "validation": 100})
     sampled = row_caps.with_capped_rows(task, "a model").splits
     assert 900 <= len(sampled["train"]) <= 902 and 100 <= len(sampled["validation"]) <= 102
-    assert 0.98 < np.corrcoef(fit_linear_model(task).scores(rows), whole.scores(rows))[0, 1] < 1 - 1e-6
+    assert (
+        0.98 < np.corrcoef(fit_linear_model(replace(task)).scores(rows), whole.scores(rows))[0, 1] < 1 - 1e-6
+    )
 
 
 def test_binning_column_by_column_equals_binning_the_matrix():

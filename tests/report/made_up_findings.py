@@ -26,7 +26,9 @@ def _evaluation(dataset, split, seed, method, scale):
     signal = rows.normal(size=1200)
     labels = signal + rows.normal(size=len(signal)) > 0.3
     noise = np.random.default_rng([seed, *method.encode()]).normal(size=len(signal))
-    return evaluate(labels, 1 / (1 + np.exp(-signal - scale * NOISE[method] * noise)), 0.004)
+    found = evaluate(labels, 1 / (1 + np.exp(-signal - scale * NOISE[method] * noise)))
+    found.metrics["predict_seconds"] = 0.004
+    return found
 
 
 def results(

@@ -11,7 +11,7 @@ from mlflow.pyfunc.scoring_server import infer_and_parse_data
 from sklearn.ensemble import RandomForestClassifier
 
 import shiftprune as sp
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
 from tests.cli.harness import python, serving
 from tests.tables.forms import OPTIONS, visits
 

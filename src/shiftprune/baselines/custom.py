@@ -23,7 +23,6 @@ from shiftprune.runtime.progress import progress
 from shiftprune.task.task import Task
 
 _GIVEN_IF_NAMED = ("seed", "pool", "size")
-_LEAST_PROBABILITY = 1e-9
 
 
 class CustomSettings(BaselineSettings):
@@ -46,7 +45,7 @@ def fit_custom(fit: Callable[..., Any], sees: Sees, settings: CustomSettings, in
 
 class _UsersModel(Predictor):
     def __init__(self, name: str, model: Any, task: Task) -> None:
-        method = "predict_proba" if task.classes else "predict"
+        method = task.outcome.response_method
         if not hasattr(model, method):
             raise InputError(f"The baseline {name} must return a model with {method}, not {model!r:.80}.")
         self._name, self._predict, self._encoder = name, getattr(model, method), task.encoder
@@ -54,7 +53,7 @@ class _UsersModel(Predictor):
         # A model that was fitted on the classes' own names may list them in another order.
         own = np.asarray(getattr(model, "classes_", ()), object).tolist()
         by_name = set(own) == set(task.classes) != set(range(len(own)))
-        self._columns = [own.index(label) for label in task.classes] if by_name else slice(None)
+        self._columns = [own.index(label) for label in task.classes] if by_name else ...
         self.target = self.target.fit_interval(
             self.scores(validation.frame), validation.labels, validation.weights
         )
@@ -65,18 +64,15 @@ class _UsersModel(Predictor):
 
     def scores(self, frame: pd.DataFrame) -> np.ndarray:
         target, found = self.target, np.asarray(self._predict(frame.copy()), float)
-        expected = (len(frame), len(target.classes)) if target.classes else (len(frame),)
+        expected = (len(frame), *filter(None, [len(target.classes)]))
         if found.shape != expected or not np.isfinite(found).all():
             raise InputError(
                 f"The baseline {self._name} must predict finite numbers shaped {expected}. "
                 f"Its predictions are shaped {found.shape}."
             )
-        if not target.classes:
-            return target.encode(found)
-        if found.min() < 0 or found.max() > 1 + _LEAST_PROBABILITY:
-            raise InputError(f"The baseline {self._name} gave a probability outside 0 to 1.")
-        probabilities = found[:, self._columns].clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-        return target.link(probabilities if target.shape else probabilities[:, 1])
+        if wanted := target.fault_in(found):
+            raise InputError(f"The baseline {self._name} must predict {wanted}.")
+        return target.scores_of(found.T[self._columns].T)
 
 
 def _as_seen(task: Task, sees: Sees) -> Task:

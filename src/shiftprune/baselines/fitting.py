@@ -10,13 +10,13 @@ import numpy as np
 
 from shiftprune.baselines.settings import BaselineSettings, LibrarySettings, SelectionSettings
 from shiftprune.baselines.tuning import tuned_parameters
-from shiftprune.finishing import blend, build_model, fit_linear_model
+from shiftprune.finishing.building import blend, build_model, fit_linear_model
 from shiftprune.learners import Learner, Parameters, fit_prepared, prepare
 from shiftprune.learners.library import Training
 from shiftprune.model import Model
 from shiftprune.model.predictor import Predictor
 from shiftprune.pool import Pool
-from shiftprune.proxies import as_proxy
+from shiftprune.proxies import Sees, as_proxy
 from shiftprune.runtime.progress import progress
 from shiftprune.study import Study, greedy_ensemble
 from shiftprune.task.task import Task
@@ -38,6 +38,7 @@ class Inputs(NamedTuple):
     size: int
     search: Study | None
     proxy: str = ""
+    teacher: Any = None
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,12 @@ class Fitted:
     predictor: Predictor
     size: int
     file_bytes: int
-    sees: str = "source"
+    sees: Sees = "source"
     model: Model | Learner | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: Model, sees: str = "source") -> Self:
+    def of(cls, model: Model, sees: Sees = "source") -> Self:
         with tempfile.TemporaryDirectory() as scratch:
             model.save(Path(scratch, "model"))
             file_bytes = sum(file.stat().st_size for file in Path(scratch).rglob("*") if file.is_file())
@@ -92,8 +93,15 @@ def fit_linear(settings: BaselineSettings, inputs: Inputs) -> Fitted:
 
 def fit_blend(settings: BaselineSettings, inputs: Inputs) -> Fitted:
     assert inputs.pool is not None and inputs.search is not None
-    teacher = blend(inputs.pool, inputs.task, inputs.search.best_ensemble)
-    return Fitted(teacher, teacher.n_trees, teacher.file_bytes(), inputs.search.sees)
+    teacher = blend(inputs.pool, inputs.task, inputs.search.best_ensemble, inputs.teacher)
+    sizes = np.sum([_trees_and_bytes(model) for model in teacher.models], axis=0).tolist()
+    return Fitted(teacher, sizes[0], sizes[1], inputs.search.sees)
+
+
+def _trees_and_bytes(model: Predictor) -> tuple[int, int]:
+    if isinstance(model, Model):
+        return model.size, Fitted.of(model).file_bytes
+    return getattr(model, "n_trees", 0), model.file_bytes() if hasattr(model, "file_bytes") else 0
 
 
 def fit_library(settings: LibrarySettings, inputs: Inputs) -> Fitted:

@@ -26,6 +26,7 @@ class Baseline(NamedTuple):
     fit: Callable[[Any, fitting.Inputs], fitting.Fitted]
     needs: tuple[Literal["pool", "size", "proxy", "search"], ...] = ()
     by_default: bool = True
+    sees: Sees = "source"
 
 
 # The rival of `adapted`. It reads the labels of `ood_validation`.
@@ -42,7 +43,7 @@ BASELINES = {
     "blend": Baseline(BaselineSettings, fitting.fit_blend, ("pool", "size", "proxy", "search")),
     "random_forest": Baseline(LibrarySettings, fitting.fit_library, by_default=False),
     "lightgbm": Baseline(LibrarySettings, fitting.fit_library, by_default=False),
-    REFITTED: Baseline(RefitSettings, fit_refitted, by_default=False),
+    REFITTED: Baseline(RefitSettings, fit_refitted, by_default=False, sees="target_labels"),
 }
 DEFAULT_BASELINES = tuple(name for name, baseline in BASELINES.items() if baseline.by_default)
 
@@ -88,8 +89,8 @@ def baseline_named(name: str) -> Baseline:
     users = USERS_BASELINES[name]
     fit, named = partial(fit_custom, users.fit, users.sees), named_inputs(users.fit)
     if "size" in named:
-        return Baseline(CustomSettings, fit, ("pool", "size"))
-    return Baseline(CustomSettings, fit, ("pool",) if "pool" in named else ())
+        return Baseline(CustomSettings, fit, ("pool", "size"), sees=users.sees)
+    return Baseline(CustomSettings, fit, ("pool",) if "pool" in named else (), sees=users.sees)
 
 
 def fit_baseline(settings: BaselineSettings, inputs: fitting.Inputs) -> fitting.Fitted:

@@ -22,7 +22,7 @@ class SelectionSettings(BaselineSettings):
 
     def proxy_for(self, target: Target) -> str:
         """`regression_proxy` stands in for a `proxy` that needs classes."""
-        suits = all(target.kind in term.metric.kinds for term in as_proxy(self.proxy, target=target).terms)
+        suits = not any(term.metric.unmet_by(target) for term in as_proxy(self.proxy, target=target).terms)
         return self.proxy if suits else self.regression_proxy or self.proxy
 
 

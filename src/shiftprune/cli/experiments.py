@@ -9,7 +9,9 @@ from typer import Argument, Exit, Option
 
 from shiftprune.cli import flags
 from shiftprune.cli.tables import print_lines, print_table
+from shiftprune.finishing.options import FINISHING_OPTIONS, FinishingOptions
 from shiftprune.runtime.errors import InputError
+from shiftprune.task.options import TableOptions
 
 if TYPE_CHECKING:
     from shiftprune.report import Findings
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 _PROXIES_SHOWN = 10
 
 
-@flags.with_table_flags
+@flags.with_flags(TableOptions, FinishingOptions)
 def run(
     study: flags.Study = None,
     data: flags.Data = None,
@@ -40,14 +42,9 @@ def run(
         str | None, Option(metavar="NAME,NAME|none", help="Default: all but random_forest and lightgbm.")
     ] = None,
     tuning_trials: Annotated[int | None, Option(metavar="N", help="Optuna trials for each booster.")] = None,
-    refine: Annotated[bool | None, Option(help="Also refit the chosen trees' outputs, as `refined`.")] = None,
-    distill: Annotated[
-        bool | None, Option(help="Also teach the chosen trees a mix of models, as `distilled`. Default: on.")
-    ] = None,
     adapt: Annotated[
         bool | None, Option(help="Also adapt the model to the labels of ood_validation, as `adapted`.")
     ] = None,
-    weighted: Annotated[bool | None, Option(help="Fit a weight for each chosen tree.")] = None,
     out: flags.Out = None,
     memory: flags.Memory = None,
     workers: flags.Workers = 1,
@@ -62,17 +59,15 @@ def run(
 ) -> None:
     """Train a model, compare it with baselines, and log to MLflow."""
     given = dict(locals())
-    settings = {
-        name: given[name]
-        for name in ("generations", "tuning_trials", "refine", "distill", "adapt", "weighted")
-    }
+    settings = {name: given[name] for name in ("generations", "tuning_trials", "adapt")}
+    settings |= {name: table.pop(name) for name in FINISHING_OPTIONS}
     names = None if baselines is None else [name.strip() for name in baselines.split(",")]
     _execute(
         "run", given, {**settings, "proxies": proxy, "baselines": names, "search": {"algorithm": search}}
     )
 
 
-@flags.with_table_flags
+@flags.with_flags(TableOptions)
 def screen(
     study: flags.Study = None,
     data: flags.Data = None,

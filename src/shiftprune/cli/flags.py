@@ -1,12 +1,14 @@
 """The flags that `run` and `screen` share."""
 
 import inspect
+from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from shiftprune.task.options import TABLE_OPTIONS, Function
+from shiftprune.runtime.options import Function
 
 
 def _limit_memory(context: Context, size: str | None) -> None:
@@ -48,16 +50,23 @@ DryRun = Annotated[bool, Option("--dry-run", help="Check the study and list its 
 Fresh = Annotated[bool, Option("--fresh", help="Compute every job again, in a new parent run.")]
 
 
-def with_table_flags(command: Function) -> Function:
-    """Give a command that takes `**table` a flag for each table option, after STUDY and --data."""
-    study, data, *others, _ = inspect.signature(command).parameters.values()
-    added = []
-    for name, option in TABLE_OPTIONS.items():
-        value, help, several = (option.metadata[key] for key in ("value", "help", "several"))
-        flag = Option(metavar=value, help=help + " Repeatable." * several)
-        added.append(
-            data.replace(name=name, annotation=Annotated[(list[str] if several else str) | None, flag])
-        )
-    vars(command)["__signature__"] = inspect.Signature([study, data, *added, *others])
-    command.__annotations__ |= {parameter.name: parameter.annotation for parameter in added}
-    return command
+def with_flags(*groups: Any) -> Callable[[Function], Function]:
+    """Give a command that takes `**options` a flag for each option of these groups, after --data."""
+
+    def with_added(command: Function) -> Function:
+        study, data, *others, _ = inspect.signature(command).parameters.values()
+        added = [
+            data.replace(name=each.name, annotation=_flag(**each.metadata))
+            for group in groups
+            for each in fields(group)
+        ]
+        vars(command)["__signature__"] = inspect.Signature([study, data, *added, *others])
+        command.__annotations__ |= {parameter.name: parameter.annotation for parameter in added}
+        return command
+
+    return with_added
+
+
+def _flag(value: str, help: str, several: bool, flag: Any) -> Any:
+    described = Option(metavar=value or None, help=help + " Repeatable." * several)
+    return Annotated[(list[flag] if several else flag) | None, described]

@@ -14,7 +14,7 @@ _FLAGS = {
     "The common path": "study data target domain ood ood_data out",
     "The table": "task positive weight group drop categorical validation unlabelled",
     "What is compared": "baselines tuning_trials seed by adapt ensembles truth",
-    "The model": "size pool_size distill proxy generations search against",
+    "The model": "size pool_size distill teacher proxy generations search against",
     "Running": "workers dask memory storage plugin dry_run fresh",
 }
 

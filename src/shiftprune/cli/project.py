@@ -9,11 +9,12 @@ import psutil
 import yaml
 
 from shiftprune.cli import main
+from shiftprune.finishing.options import FINISHING_OPTIONS
 
 _ARGUMENTS = ("study", "run-id", "model", "file")
 _SWITCHES = ("dry-run", "fresh", "all", "fail-on-drift")
 # These override a study file either way.
-_TOGGLES = ("refine", "distill", "adapt", "weighted")
+_TOGGLES = ("adapt", *(name for name, each in FINISHING_OPTIONS.items() if each.metadata["flag"] is bool))
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _NEEDS_QUOTES = re.compile(r'^$|[\s"^&|<>()%!]')
 

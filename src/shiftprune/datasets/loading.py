@@ -14,8 +14,8 @@ from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.tables.files.parquet import parquet_parts
 from shiftprune.tables.table import Notes, Table
 from shiftprune.tables.values import as_list, find_column, key_of
+from shiftprune.targets.checks import check_labels
 from shiftprune.task.assembly import assemble, read_unlabelled, unused_columns
-from shiftprune.task.checks import check_labels
 from shiftprune.task.options import TABLE_OPTIONS, TableOptions, takes_table_options
 from shiftprune.task.splitting import TEST_SPLITS
 from shiftprune.task.task import Task
@@ -100,7 +100,7 @@ def _tableshift_task(data: str, given: dict[str, Any], name: str | None) -> Task
     else:
         benchmark = read_export(Path(data).expanduser())
     task = benchmark.as_task(name, as_list(given.get("drop")))
-    check_labels(task.splits, task.classes, Notes())
+    check_labels({name: split.labels for name, split in task.splits.items()}, task.classes, Notes())
     by = [find_column(name, task.splits["train"].frame, "`by`") for name in as_list(given.get("by"))]
     splits = {
         name: replace(split, by=dict(split.frame[by].items())) if name in TEST_SPLITS else split

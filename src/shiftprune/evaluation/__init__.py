@@ -1,19 +1,13 @@
 """How good a fitted method is on each split, how sure we can be, and how far the population has moved."""
 
-from shiftprune.evaluation.bootstrap import Estimate, estimate
 from shiftprune.evaluation.choosing import Lead, clear_lead
-from shiftprune.evaluation.metrics import METRICS, RECALLS, REGRESSION_METRICS
-from shiftprune.evaluation.scoring import (
-    EVALUATED_SPLITS,
-    Evaluation,
-    evaluate,
-    evaluate_scores,
-    evaluate_splits,
-    is_held_out,
-    paired_difference,
-)
+from shiftprune.evaluation.scoring import EVALUATED_SPLITS, evaluate_splits, is_held_out
 from shiftprune.evaluation.shift import Shift, measure_shift
 from shiftprune.evaluation.weak_spots import WeakSpot, find_weak_spots
+from shiftprune.targets.metrics.bootstrap import Estimate, estimate
+from shiftprune.targets.metrics.classes import METRICS, evaluate
+from shiftprune.targets.metrics.evaluation import RECALLS, Evaluation, paired_difference
+from shiftprune.targets.metrics.numbers import REGRESSION_METRICS
 
 __all__ = [
     "EVALUATED_SPLITS",
@@ -28,7 +22,6 @@ __all__ = [
     "clear_lead",
     "estimate",
     "evaluate",
-    "evaluate_scores",
     "evaluate_splits",
     "find_weak_spots",
     "is_held_out",

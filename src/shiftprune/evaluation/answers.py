@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,43 +17,15 @@ from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.files import open_table_file
 from shiftprune.tables.values import column_name, distinct, key_of, kind_of, listed, locate, text_of
-from shiftprune.targets import Binary, Regression, Target
+from shiftprune.targets import Answers, Target
 from shiftprune.targets.labels import label_order, matching_key
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Answers:
-    """One model's predictions.
-
-    Attributes:
-        expected: The predicted number, the positive class's probability, or a column for each class.
-        predicted: Each row's predicted class, by the model's own threshold if it has one.
-        margin: How far a predicted number's interval reaches to either side.
-    """
-
-    expected: np.ndarray
-    predicted: np.ndarray | None = None
-    margin: float = np.nan
-
-    def take(self, rows: np.ndarray) -> "Answers":
-        predicted = None if self.predicted is None else self.predicted[rows]
-        return Answers(self.expected[rows], predicted, self.margin)
-
-
 def own_answers(model: Predictor, frame: pd.DataFrame) -> Answers:
     warn_of_broken_columns(model.encoder, frame)
-    return answers_of_scores(model.target, model.scores(frame))
-
-
-def answers_of_scores(target: Target, scores: np.ndarray) -> Answers:
-    expected = target.expected(scores)
-    if isinstance(target, Regression):
-        return Answers(expected, margin=target.margin)
-    return Answers(
-        expected, target.flags(expected) if isinstance(target, Binary) else expected.argmax(axis=1)
-    )
+    return model.target.answers(model.scores(frame))
 
 
 def rival_answers(name: str, rival: Any, model: Predictor, table: Any, positions: np.ndarray) -> Answers:

@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftprune.evaluation import scoring
-from shiftprune.evaluation.answers import Answers, own_answers, rival_answers
-from shiftprune.evaluation.bootstrap import Estimate, Plan, bootstrap_means, estimate, resampling_plan
-from shiftprune.evaluation.metrics import log_losses
-from shiftprune.evaluation.scoring import Evaluation, paired_difference
-from shiftprune.evaluation.subgroups import ALL_ROWS, can_judge, mark_worst, subgroups
+from shiftprune.evaluation.answers import own_answers, rival_answers
+from shiftprune.evaluation.subgroups import ALL_ROWS, mark_worst, subgroups
 from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.progress import progress
-from shiftprune.targets import Binary, Target, Weights
+from shiftprune.targets import Target, Weights
+from shiftprune.targets.metrics.bootstrap import Plan, resampling_plan
+from shiftprune.targets.metrics.evaluation import Answers, Evaluation, paired_difference
 from shiftprune.task.splitting import Split
 
 _FEW_GROUPS = 20
@@ -63,7 +61,7 @@ class Assessment:
             results = [
                 [{"by": column, "group": name, **each} for each in self._results(at)] for name, at in groups
             ]
-            judged = [can_judge(self.target, self.rows.labels[at]) for _, at in groups]
+            judged = [self.target.can_judge(self.rows.labels[at]) for _, at in groups]
             for of_one_model in zip(*results, strict=True):
                 mark_worst(of_one_model, judged)
             yield from (result for of_one_group in results for result in of_one_group)
@@ -71,12 +69,7 @@ class Assessment:
     def evaluations(self, at: np.ndarray | None = None) -> list[Evaluation]:
         """Each model's scores on these rows, from the same resamples."""
         labels, weights, plan, answers = self._part(at)
-        if self.target.classes:
-            return [scoring.evaluate(labels, each.expected, np.nan, weights, plan) for each in answers]
-        return [
-            scoring.evaluate_numbers(labels, each.expected, each.margin, np.nan, weights, plan)
-            for each in answers
-        ]
+        return [self.target.evaluate(labels, each, weights, plan) for each in answers]
 
     def _part(self, at: np.ndarray | None) -> tuple[np.ndarray, Weights, Plan, list[Answers]]:
         at = np.arange(len(self.rows)) if at is None else at
@@ -89,44 +82,11 @@ class Assessment:
         for name, own, evaluation in zip(self.answers, answers, evaluations, strict=True):
             result: dict[str, Any] = {"model": name, "n_rows": len(labels), **evaluation.metrics}
             del result["predict_seconds"]
-            if own.predicted is None:
-                (squares,) = bootstrap_means((own.expected - labels)[None] ** 2, weights, plan)
-                _, result["rmse_low"], result["rmse_high"] = estimate(result["rmse"], np.sqrt(squares))
-                result["bias"] = np.average(own.expected - labels, weights=weights)
-            else:
-                result["accuracy"] = np.average(own.predicted == labels, weights=weights)
-                if isinstance(self.target, Binary):
-                    result["mean_probability"] = np.average(own.expected, weights=weights)
-                    result |= decision_metrics(labels == 1, own.predicted == 1, weights, plan)
+            result |= self.target.detailed_metrics(labels, own, weights, plan)
             if evaluation is not evaluations[0]:
-                result |= _with_ends("difference", paired_difference(evaluations[0], evaluation))
-                if own.predicted is not None:
-                    differences = log_losses(labels, answers[0].expected) - log_losses(labels, own.expected)
-                    (resampled,) = bootstrap_means(differences[None], weights, plan)
-                    result |= _with_ends(
-                        "log_loss_difference", estimate(np.average(differences, weights=weights), resampled)
-                    )
+                result |= paired_difference(evaluations[0], evaluation).named("difference")
+                result |= self.target.loss_difference(labels, answers[0], own, weights, plan)
             yield result
-
-
-def decision_metrics(
-    positive: np.ndarray, flagged: np.ndarray, weights: Weights, plan: Plan
-) -> dict[str, Any]:
-    """What flagging these rows achieves. The rates are weighted, and the counts are of rows."""
-    lines = np.array([positive & flagged, positive, flagged], float)
-    point, resampled = np.average(lines, axis=1, weights=weights), bootstrap_means(lines, weights, plan)
-    metrics = {"n_positive": int(positive.sum()), "positive_rate": point[1]}
-    with np.errstate(invalid="ignore"):
-        rates = {
-            "recall": (point[0] / point[1], resampled[0] / resampled[1]),
-            "precision": (point[0] / point[2], resampled[0] / resampled[2]),
-            "alert_rate": (point[2], resampled[2]),
-        }
-    for name, rate in rates.items():
-        metrics |= _with_ends(name, estimate(*rate))
-    counts = np.bincount(2 * positive + flagged, minlength=4).tolist()
-    names = ("true_negatives", "false_positives", "false_negatives", "true_positives")
-    return metrics | dict(zip(names, counts, strict=True))
 
 
 def assess(name: str, model: Predictor, table: Any, rows: Split, rivals: Mapping[str, Any]) -> Assessment:
@@ -175,10 +135,6 @@ def evaluate(
         against = {f"{type(each).__name__} {at + 1}": each for at, each in enumerate(rivals)}
     rows = labelled_rows(model, X, y, weight=weight, group=group, by=by)
     return assess("model", model, X, rows, against).table
-
-
-def _with_ends(name: str, value: Estimate) -> dict[str, float]:
-    return {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
 
 
 def _warn(message: str) -> None:

@@ -5,11 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from shiftprune.evaluation.answers import answers_of_scores
 from shiftprune.evaluation.assessment import Assessment
-from shiftprune.evaluation.scoring import Evaluation
 from shiftprune.evaluation.subgroups import DOMAIN
 from shiftprune.targets import Target
+from shiftprune.targets.metrics.evaluation import Evaluation
 from shiftprune.task.splitting import TEST_SPLITS
 from shiftprune.task.task import Task
 
@@ -33,7 +32,7 @@ def results_by_group(
     for name, columns in breakdown_columns(task).items():
         scores = evaluations[name].scores
         assert scores is not None
-        assessment = Assessment(target, task.splits[name], {"": answers_of_scores(target, scores)})
+        assessment = Assessment(target, task.splits[name], {"": target.answers(scores)})
         for result in assessment.by_groups(columns):
             defined = {key: value for key, value in result.items() if key != "model" and not pd.isna(value)}
             results.append({"split": name, **defined})

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from shiftprune.evaluation.bootstrap import CONFIDENCE, Estimate
-from shiftprune.evaluation.scoring import Evaluation, paired_difference
+from shiftprune.targets.metrics.bootstrap import CONFIDENCE, Estimate
+from shiftprune.targets.metrics.evaluation import Evaluation, paired_difference
 
 
 class Lead(NamedTuple):

@@ -156,10 +156,13 @@ def _prediction_shifts(model: Model, background: Background, frame: pd.DataFrame
     if not background.predictions:
         return []
     outputs = model.target.expected(model.scores(frame)).reshape(len(frame), -1).T
-    names = [f"probability of {label}" for label in model.target.classes[-len(outputs) :]] or ["prediction"]
     return [
         PredictionShift(name, before, Histogram.of_numbers(output, before.marks), mean, float(output.mean()))
         for name, before, mean, output in zip(
-            names, background.predictions, background.mean_predictions, outputs, strict=True
+            model.target.output_names,
+            background.predictions,
+            background.mean_predictions,
+            outputs,
+            strict=True,
         )
     ]

@@ -36,12 +36,9 @@ class Effects:
         rows = sample_of(frame, model.encoder, max(500, _MOST_EXPLANATIONS // explainer.n_outputs))
         with progress("Explaining", len(rows) * explainer.n_outputs) as advance:
             found = explainer.by_output(rows, advance)
-        labels = [str(label) for label in target.classes]
-        unit = "class score" if target.shape else f"log-odds of {labels[-1]}" if labels else "prediction"
+        labels = [str(label) for label in target.classes] * len(target.shape)
         columns, values = model.encoder.columns, model.encoder.select(rows)
-        return cls(
-            columns, values, found[..., :-1], found[:, 0, -1], labels * len(target.shape), unit, len(frame)
-        )
+        return cls(columns, values, found[..., :-1], found[:, 0, -1], labels, target.effect_unit, len(frame))
 
     @cached_property
     def table(self) -> pd.DataFrame:

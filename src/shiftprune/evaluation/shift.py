@@ -11,11 +11,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from shiftprune.encoding import Column
-from shiftprune.evaluation.bootstrap import Estimate
-from shiftprune.evaluation.scoring import evaluate
 from shiftprune.evaluation.time_columns import is_time_column
 from shiftprune.model.histograms import Histogram
 from shiftprune.runtime.autologging import without_autologging
+from shiftprune.targets.metrics.bootstrap import Estimate
+from shiftprune.targets.metrics.classes import evaluate
 from shiftprune.task.task import Task
 
 _MOST_ROWS = 20_000

@@ -11,12 +11,10 @@ import pandas as pd
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.tables.table import Table
 from shiftprune.tables.values import kind_of, levels_of, text_of
-from shiftprune.targets import Target
 
 ALL_ROWS, DOMAIN, MISSING, OTHER = "(all)", "(domain)", "(missing)", "(other)"
 _MOST_GROUPS, _FEW_GROUPS, _N_RANGES = 50, 12, 5
 _ROWS_OF_A_USEFUL_GROUP = 100
-_FEWEST_OF_A_CLASS, _FEWEST_NUMBERS = 10, 20
 
 
 def subgroups(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
@@ -46,13 +44,6 @@ def subgroups(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
         missing = np.flatnonzero(counts[codes] == 0)
     if len(missing):
         yield MISSING, missing
-
-
-def can_judge(target: Target, labels: np.ndarray) -> bool:
-    """Whether these rows are enough to be called the worst group, which would otherwise be a tiny one."""
-    if not target.classes:
-        return len(labels) >= _FEWEST_NUMBERS
-    return bool(np.count_nonzero(np.bincount(labels) >= _FEWEST_OF_A_CLASS) >= 2)
 
 
 def mark_worst(groups: Sequence[dict[str, Any]], judged: Sequence[bool]) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding.broken_columns import each_column_once
-from shiftprune.evaluation.scoring import evaluate_scores
 from shiftprune.model.predictor import Predictor
 from shiftprune.tables.values import kind_of, text_of
 from shiftprune.targets import Target
@@ -19,7 +18,6 @@ from shiftprune.task.splitting import Split
 _MOST_ROWS = 20_000
 _MOST_COLUMNS = 300
 _FEWEST_ROWS, _SMALLEST_SHARE = 100, 0.05
-_FEWEST_OF_A_CLASS = 10
 _N_SPOTS = 3
 
 
@@ -46,7 +44,7 @@ def find_weak_spots(predictor: Predictor, split: Split, domain: str = "domain") 
     worst: dict[str, tuple[float, str, np.ndarray]] = {}
     for name, values in columns.items():
         for group, inside in _groups(values):
-            if all(_can_judge(target, labels[at], weights[at]) for at in (inside & finds, inside & ~finds)):
+            if all(target.can_judge(labels[at & (weights > 0)]) for at in (inside & finds, inside & ~finds)):
                 at = inside & finds
                 loss = float(np.average(excess[at], weights=weights[at]))
                 if name not in worst or loss > worst[name][0]:
@@ -54,7 +52,7 @@ def find_weak_spots(predictor: Predictor, split: Split, domain: str = "domain") 
     spots = []
     for name, (_, group, inside) in sorted(worst.items(), key=lambda item: -item[1][0])[:_N_SPOTS]:
         at = inside & ~finds
-        metrics = evaluate_scores(target, labels[at], scores[at], weights=weights[at]).metrics
+        metrics = target.evaluate(labels[at], target.answers(scores[at]), weights[at]).metrics
         defined = {metric: value for metric, value in metrics.items() if np.isfinite(value)}
         spots.append(WeakSpot(str(name), group, float(inside.mean()), defined))
     return spots
@@ -74,13 +72,6 @@ def _groups(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
 
 def _spell(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else text_of(value)
-
-
-def _can_judge(target: Target, labels: np.ndarray, weights: np.ndarray) -> bool:
-    labels = labels[weights > 0]
-    if not target.classes:
-        return len(labels) >= _FEWEST_OF_A_CLASS
-    return int(np.count_nonzero(np.bincount(labels) >= _FEWEST_OF_A_CLASS)) >= 2
 
 
 def _excess_losses(target: Target, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:

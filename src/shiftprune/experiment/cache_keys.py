@@ -60,8 +60,7 @@ class CacheKeys:
         parts = _parts(terms)
         if job.search and not job.search.evolves:
             parts.append(SEARCHES[job.search.algorithm])
-        if job.method in USERS_BASELINES:
-            parts.append(USERS_BASELINES[job.method])
+        parts += [USERS_BASELINES[name] for name in (job.method, *job.families) if name in USERS_BASELINES]
         if task not in self._groupings:
             self._groupings[task] = _grouping(task)
         key_parts = (*self._listed(parts, samples), *self._groupings[task], *_label_columns(task))
@@ -127,6 +126,6 @@ def _bytes_to_finish(job: MethodJob, task: Task) -> int:
         return 0
     size = job.size if isinstance(job.size, int) else job.search.max_size
     n_features = task.encoder.n_features + len(task.encoder.columns)
-    weighing = _WEIGHING_BYTES * size * count_rows(task, "oob") if job.weighted else 0
+    weighing = _WEIGHING_BYTES * size * count_rows(task, "oob") if job.finishing.get("weighted") else 0
     refitting = _REFITTING_BYTES * (size + n_features) * count_rows(task, "train")
     return max(weighing, refitting if (job.adapted_from or job.method) in _REFITTING_METHODS else 0)

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pydantic
@@ -35,7 +35,10 @@ class MethodJob:
     search: SearchSettings | None = None
     generations: Generations | None = None
     baseline: BaselineSettings | None = None
-    weighted: bool = False
+    # Those of `FinishingOptions` that the method has, where they are not at their defaults.
+    finishing: Mapping[str, Any] = field(default_factory=dict)
+    # The settings of the baselines that are families of its teacher.
+    families: Mapping[str, BaselineSettings] = field(default_factory=dict)
     # The method whose model `adapted` starts from.
     adapted_from: str | None = None
     screened: Literal["here", "elsewhere"] | None = None
@@ -125,6 +128,9 @@ def _deciding(job: Job) -> dict[str, Any]:
     # Other methods keep the keys that they had before there was this setting.
     if not own.get("adapted_from"):
         own.pop("adapted_from", None)
+    if isinstance(job, MethodJob):
+        own |= {"weighted": False} | own.pop("finishing")
+        own |= {f"family.{name}": settings for name, settings in own.pop("families").items()}
     return own | dict(job.key_parts)
 
 

@@ -5,11 +5,13 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from shiftprune import report
 from shiftprune.baselines import Fitted, Inputs, fit_baseline
+from shiftprune.baselines.family import baseline_family
 from shiftprune.encoding.broken_columns import each_column_once
 from shiftprune.evaluation import RECALLS, evaluate_splits
 from shiftprune.evaluation.breakdowns import results_by_group
@@ -22,7 +24,7 @@ from shiftprune.finishing.adaptation import adapt_to
 from shiftprune.model import Model
 from shiftprune.pool import Pool
 from shiftprune.study import Study, create_study
-from shiftprune.study.objectives import COSTS
+from shiftprune.study.objectives import COSTS, most_revealing
 from shiftprune.task.task import Task
 from shiftprune.tracking import EVALUATION_FILE, MODEL_FOLDER, Record, read_files
 
@@ -47,21 +49,33 @@ def run_method(job: MethodJob, storage: str | None, task: Task) -> list[Record |
 
 
 def _fit(job: MethodJob, task: Task, pool: Pool | None, study: Study | None) -> Fitted:
+    options = dict(job.finishing)
+    families = {name: baseline_family(name, settings, job.seed) for name, settings in job.families.items()}
+    if families:
+        options["teacher"] = {families.get(name, name): share for name, share in options["teacher"].items()}
+    fitted = _fit_method(job, task, pool, study, options)
+    return replace(fitted, sees=most_revealing(fitted.sees, *(each.sees for each in families.values())))
+
+
+def _fit_method(
+    job: MethodJob, task: Task, pool: Pool | None, study: Study | None, options: dict[str, Any]
+) -> Fitted:
     if job.baseline is not None:
-        proxy = next((name for name in job.objectives if name not in COSTS), "")
-        inputs = Inputs(job.method, task, job.seed, pool, fixed_size(job.size, job.pool), study, proxy)
+        proxy, size = (
+            next((name for name in job.objectives if name not in COSTS), ""),
+            fixed_size(job.size, job.pool),
+        )
+        inputs = Inputs(job.method, task, job.seed, pool, size, study, proxy, options.get("teacher"))
         return fit_baseline(job.baseline, inputs)
     assert study is not None
+    method = job.adapted_from or job.method
+    model = study.best_model(**options, refine=method == "refined", distill=method == "distilled")
     if job.adapted_from:
-        start = _fit(replace(job, method=job.adapted_from, adapted_from=None), task, pool, study).model
-        assert isinstance(start, Model)
         # The task's own splits may be as shifted as they like, and the report says how.
         with each_column_once(except_for=task.encoder.columns):
-            return Fitted.of(adapt_to(start, task.splits["ood_validation"]), "target_labels")
-    refine, distill = job.method == "refined", job.method == "distilled"
-    is_taught_on_target = distill and task.unlabelled is not None and study.sees == "source"
-    sees = "target_features" if is_taught_on_target else study.sees
-    return Fitted.of(study.best_model(weighted=job.weighted, refine=refine, distill=distill), sees)
+            return Fitted.of(adapt_to(model, task.splits["ood_validation"]), "target_labels")
+    is_taught_on_target = method == "distilled" and task.unlabelled is not None and study.sees == "source"
+    return Fitted.of(model, "target_features" if is_taught_on_target else study.sees)
 
 
 def _search(job: MethodJob, task: Task, pool: Pool | None, storage: str | None) -> Study:
@@ -96,7 +110,7 @@ def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, sec
         "fitness": fitness,
         "front": None if front is None else front.drop(columns="members").to_dict("list"),
     }
-    curve_file, axis = ("pr_curves", "recall") if task.classes else ("error_curves", "share_of_rows")
+    curve_file, axis = task.outcome.curves
     curves = pd.DataFrame({axis: RECALLS, **{split: each.precisions for split, each in evaluations.items()}})
     files = {EVALUATION_FILE: json.dumps(stored).encode(), f"{curve_file}.csv": csv_bytes(curves)}
     if front is not None:

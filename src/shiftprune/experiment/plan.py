@@ -15,6 +15,8 @@ from shiftprune.experiment.jobs import Job, MethodJob, ScreeningJob, digest, fix
 from shiftprune.experiment.study_file import Dataset, Size, StudyFile, TopProxies
 from shiftprune.experiment.work_folders import experiments_folder
 from shiftprune.finishing.adaptation import FEWEST_ROWS
+from shiftprune.finishing.families import teacher_shares
+from shiftprune.finishing.options import changed, finishing_of
 from shiftprune.pool import PoolSettings, check_pool_fits
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.screening import check_criterion, check_screenable
@@ -48,6 +50,7 @@ class Plan:
         self.name = study.name or ", ".join(self.tasks)
         # Data counts by its content, wherever the file is.
         settings = study.model_dump(mode="json", exclude={"datasets", "description", "search"})
+        settings = {name: value for name, value in settings.items() if value is not None}
         data = [(name, task.fingerprint()) for name, task in self.tasks.items()]
         self._cache_keys = CacheKeys()
         self.key = digest(
@@ -113,18 +116,26 @@ class Plan:
     def _on_one_proxy(self, searched: MethodJob) -> list[MethodJob]:
         """`pruned` with all that is made from its search, and the other baselines that take its proxy."""
         assert searched.pool is not None
-        pruned = replace(searched, weighted=self.study.weighted)
+        pruned = replace(searched, finishing=self._finishing("weighted"))
+        taught = replace(
+            searched, finishing=self._finishing("teacher"), families=self.study.taught_baselines()
+        )
         followers = [replace(pruned, method="refined")] if self.study.refine else []
         if self.study.distill is not False and searched.pool.member == "tree":
-            followers.append(replace(searched, method="distilled"))
+            followers.append(replace(taught, method="distilled"))
         if self.study.adapt:
             start = [pruned, *followers][-1]
             followers.append(replace(start, method="adapted", adapted_from=start.method))
-        followers += self._baseline_jobs(searched, "proxy", "search")
+        followers += self._baseline_jobs(taught, "proxy", "search")
         return [
             replace(pruned, followers=tuple(followers)),
             *self._baseline_jobs(searched, "proxy", without="search"),
         ]
+
+    def _finishing(self, *names: str) -> dict[str, Any]:
+        teacher = self.study.teacher and teacher_shares(self.study.teacher)
+        options = changed(finishing_of(self.study, teacher=teacher))
+        return {name: options[name] for name in names if name in options}
 
     def _baseline_jobs(self, beside: MethodJob, *needing: str, without: str = "") -> Iterator[MethodJob]:
         """The baselines with these needs, each with only as much of `beside` as it needs."""
@@ -181,11 +192,13 @@ class Plan:
         for search in self._searches if self.command == "run" else ():
             check_search(search, n_objectives)
         others = {pool.member for pool in self._pools} - {"tree"}
-        for option in ("refine", "distill") if self.command == "run" and others else ():
+        for option in ("refine", "distill", "teacher") if self.command == "run" and others else ():
             if getattr(self.study, option):
                 raise InputError(
                     f"--{option} needs `member: tree`, not {min(others)}. Leave one of them out."
                 )
+        if self.study.teacher is not None and self.study.distill is False and "blend" not in self._baselines:
+            raise InputError("`teacher` is what `distill` teaches, and that is off. Leave one of them out.")
         for entry in self._screened if self.command == "run" else ():
             check_criterion(entry.by)
             if entry.screened_on == "other_tasks" and len(set(self.study.datasets)) < 2:

@@ -10,11 +10,11 @@ from scipy import stats
 
 from shiftprune import tracking
 from shiftprune.evaluation.assessment import assess
-from shiftprune.evaluation.bootstrap import CONFIDENCE
 from shiftprune.experiment.in_use import csv_bytes, file_digest, open_any_model, open_model
 from shiftprune.model.labelled import labelled_rows
 from shiftprune.report.model_pages.assessment import NAMES, differences_in_words
 from shiftprune.runtime.errors import InputError
+from shiftprune.targets.metrics.bootstrap import CONFIDENCE
 from shiftprune.tracking.registry import Choice, Holder
 from shiftprune.tracking.uses import Use, fitted_files, log_use
 

@@ -9,6 +9,8 @@ import pydantic
 from pydantic import BeforeValidator, Discriminator, Field, NonNegativeInt, PositiveInt, Tag
 
 from shiftprune.baselines import DEFAULT_BASELINES, REFITTED, BaselineSettings, baseline_settings
+from shiftprune.finishing.families import FAMILIES, teacher_shares
+from shiftprune.finishing.options import FINISHING_OPTIONS
 from shiftprune.pool import PoolSettings
 from shiftprune.proxies import DEFAULT_PROXY, DEFAULT_SIZE
 from shiftprune.runtime.errors import InputError
@@ -94,7 +96,12 @@ _DatasetEntry = Annotated[
 _Some = Field(min_length=1)
 
 
-class StudyFile(Settings):
+_FINISHING_KEYS: dict[str, Any] = {
+    name: (each.type, each.default) for name, each in FINISHING_OPTIONS.items()
+}
+
+
+class StudyFile(pydantic.create_model("FinishingKeys", __base__=Settings, **_FINISHING_KEYS)):  # type: ignore[misc]
     """A grid over datasets, seeds, proxies, sizes and every `pool` or `search` setting that is a list."""
 
     name: _Text | None = None
@@ -107,8 +114,6 @@ class StudyFile(Settings):
     # Each section is a grid of its own, so that algorithms with different options can be compared.
     search: Annotated[tuple[dict[str, Any], ...], _Listed, _Some] = ({},)
     generations: _Generations = DEFAULT_GENERATIONS
-    weighted: bool = False
-    refine: bool = False
     # Unless it is set, a pool is distilled if its members are trees.
     distill: bool | None = None
     adapt: bool = False
@@ -134,6 +139,7 @@ class StudyFile(Settings):
         for name in self.baseline_settings:
             self._settings_of(name)
         self.chosen_baselines()
+        self.taught_baselines()
         return self
 
     def pools(self) -> list[PoolSettings]:
@@ -160,6 +166,12 @@ class StudyFile(Settings):
         if self.baselines in ((), ("none",)):
             return {}
         return {name: self._settings_of(name) for name in (*self.baselines, *[REFITTED] * self.adapt)}
+
+    def taught_baselines(self) -> dict[str, BaselineSettings]:
+        """Those that the teacher has as families."""
+        return {
+            name: self._settings_of(name) for name in teacher_shares(self.teacher) if name not in FAMILIES
+        }
 
     def _settings_of(self, name: str) -> BaselineSettings:
         return baseline_settings(name, self.baseline_settings.get(name), self.tuning_trials)

@@ -1,6 +1,6 @@
 """A model as an ONNX graph of standard operators, with one input for each raw column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -34,8 +34,9 @@ def onnx_model(model: RawModel) -> onnx.ModelProto:
     score = graph("Mul", score, float(model.calibration.slope))
     score = graph("Add", score, np.array(model.calibration.intercept, float))
 
-    outputs = []
-    for name, value in zip(model.answer_names, _ANSWERS[model.target.kind](graph, model, score), strict=True):
+    scores = [graph("Gather", score, [at], axis=1) for at in range(model.n_scores)]
+    answers, outputs = model.target.exported(_Formulas(graph, model.labels), scores), []
+    for name, value in zip(model.answer_names, answers, strict=True):
         dtype = model.labels.dtype if name == "prediction" and len(model.labels) else np.dtype(float)
         # An input and an output cannot share a name.
         while name in names:
@@ -155,27 +156,33 @@ def _linear_terms(graph: Graph, model: RawModel, positions: Callable[[int], str]
     return terms
 
 
-def _binary_answers(graph: Graph, model: RawModel, score: str) -> list[str]:
-    probability = graph("Div", 1.0, graph("Add", graph("Exp", graph("Neg", score)), 1.0))
-    chosen = graph("Cast", graph("GreaterOrEqual", probability, model.least_flagged), to=TensorProto.INT64)
-    return [graph("Gather", model.labels, chosen), probability]
+class _Formulas:
+    """Each value is shaped (rows, 1)."""
 
+    def __init__(self, graph: Graph, labels: np.ndarray) -> None:
+        self._graph, self._labels = graph, labels
 
-def _multiclass_answers(graph: Graph, model: RawModel, score: str) -> list[str]:
-    shares = graph("Softmax", score, axis=1)
-    likeliest = graph("ArgMax", shares, axis=1)
-    return [
-        graph("Gather", model.labels, likeliest),
-        graph("GatherElements", shares, likeliest, axis=1),
-        *(graph("Gather", shares, at, axis=1) for at in range(model.n_scores)),
-    ]
+    def add(self, first: str, second: str | float) -> str:
+        return self._graph("Add", first, second if isinstance(second, str) else float(second))
 
+    def multiply(self, first: str, second: str | float) -> str:
+        return self._graph("Mul", first, second if isinstance(second, str) else float(second))
 
-def _regression_answers(graph: Graph, model: RawModel, score: str) -> list[str]:
-    target = model.target.to_dict()["regression"]
-    centre, spread, margin = (float(target[name]) for name in ("centre", "spread", "margin"))
-    value = graph("Add", graph("Mul", score, spread), centre)
-    return [value, graph("Sub", value, margin), graph("Add", value, margin)]
+    def exp(self, exponent: str) -> str:
+        return self._graph("Exp", exponent)
 
+    def sigmoid(self, log_odds: str) -> str:
+        return self._graph("Div", 1.0, self.add(self.exp(self._graph("Neg", log_odds)), 1))
 
-_ANSWERS = {"binary": _binary_answers, "multiclass": _multiclass_answers, "regression": _regression_answers}
+    def softmax(self, scores: Sequence[str]) -> list[str]:
+        shares = self._graph("Softmax", self._graph("Concat", *scores, axis=1), axis=1)
+        return [self._graph("Gather", shares, [at], axis=1) for at in range(len(scores))]
+
+    def flagged(self, probability: str, least: float) -> str:
+        chosen = self._graph("Cast", self._graph("GreaterOrEqual", probability, least), to=TensorProto.INT64)
+        return self._graph("Gather", self._labels, chosen)
+
+    def likeliest(self, probabilities: Sequence[str]) -> tuple[str, str]:
+        graph, shares = self._graph, self._graph("Concat", *probabilities, axis=1)
+        chosen = graph("ArgMax", shares, axis=1)
+        return graph("Gather", self._labels, chosen), graph("GatherElements", shares, chosen, axis=1)

@@ -104,11 +104,6 @@ class RawModel:
         classes = self.target.class_array
         return np.array([str(label) for label in classes], object) if classes.dtype == object else classes
 
-    @property
-    def least_flagged(self) -> float:
-        """Of two classes: the lowest probability at which the positive one is predicted."""
-        return self.target.to_dict().get("threshold", float(np.nextafter(0.5, 1)))
-
     def rates(self, at: int) -> np.ndarray:
         """The rate of each level of column `at`, rounded as the trees see it."""
         rates = self.columns[at].rates

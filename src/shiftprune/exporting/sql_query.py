@@ -1,19 +1,16 @@
 """A model as one SELECT statement, in the SQL that DuckDB, SQLite and PostgreSQL share."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from shiftprune.exporting.raw_model import RawModel
+from shiftprune.exporting.sql_answers import answer_steps
 from shiftprune.exporting.sql_text import case, double, identifier, literal, total
 from shiftprune.exporting.sql_variables import Step, variable_steps
 from shiftprune.model.calibration import MARGIN
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.values import listed
-
-# PostgreSQL raises an error where an exponential overflows or underflows.
-_FARTHEST_EXPONENT = 80
 
 
 def sql_query(model: RawModel, table: str, keep: Sequence[str]) -> str:
@@ -24,7 +21,7 @@ def sql_query(model: RawModel, table: str, keep: Sequence[str]) -> str:
             f"The query would return two columns named {listed(twice[:1])}. Drop one from `keep`."
         )
     used = {*model.variable[~model.is_leaf].tolist(), *(at for at, _, _ in model.linear_tables())}
-    steps = [*variable_steps(model, used), *_score_steps(model), *_ANSWER_STEPS[model.target.kind](model)]
+    steps = [*variable_steps(model, used), *_score_steps(model), *answer_steps(model)]
     kept = [f"kept{at}" for at in range(len(keep))]
     # SQLite would take an unknown name in double quotes for a text, unless it has its table before it.
     carried = [f"source.{identifier(name)} AS {alias}" for name, alias in zip(keep, kept, strict=True)]
@@ -112,50 +109,3 @@ def _interpolation(name: str, knots: np.ndarray, values: np.ndarray) -> str:
         line = f"{literal(start)} + ({name} - {literal(low)}) * {literal((end - start) / (high - low))}"
         branches.append((f"{name} < {literal(high)}", line))
     return case(branches, literal(values[-2]))
-
-
-def _exponential(exponent: str) -> str:
-    far = _FARTHEST_EXPONENT
-    return f"EXP({case([(f'{exponent} > {far}', far), (f'{exponent} < -{far}', -far)], exponent)})"
-
-
-def _binary_steps(model: RawModel) -> list[Step]:
-    negative, positive = map(literal, model.labels)
-    chosen = case([(f"p >= {literal(model.least_flagged)}", positive)], negative)
-    return [{"p": f"1 / (1 + {_exponential('-score0')})"}, {"prediction": chosen, "probability": "p"}]
-
-
-def _multiclass_steps(model: RawModel) -> list[Step]:
-    classes = range(model.n_scores)
-
-    def of_likeliest(name: str, results: Iterable[Any]) -> str:
-        tests = (
-            " AND ".join(f"{name}{at} >= {name}{later}" for later in classes[at + 1 :]) for at in classes
-        )
-        *branches, (_, last) = zip(tests, results, strict=True)
-        return case(branches, last)
-
-    scores = {f"score{at}": f"score{at}" for at in classes}
-    odds = {f"odds{at}": _exponential(f"score{at} - top") for at in classes}
-    shares = {f"p{at}": f"odds{at} / ({' + '.join(odds)})" for at in classes}
-    answers = [of_likeliest("p", map(literal, model.labels)), of_likeliest("p", shares), *shares]
-    return [
-        scores | {"top": of_likeliest("score", scores)},
-        odds,
-        shares,
-        dict(zip(model.answer_names, answers, strict=True)),
-    ]
-
-
-def _regression_steps(model: RawModel) -> list[Step]:
-    target = model.target.to_dict()["regression"]
-    value = f"{literal(target['centre'])} + {literal(target['spread'])} * score0"
-    margin = literal(target["margin"])
-    return [{"prediction": value, "low": f"{value} - {margin}", "high": f"{value} + {margin}"}]
-
-
-_ANSWER_STEPS: dict[str, Callable[[RawModel], list[Step]]] = {
-    "binary": _binary_steps,
-    "multiclass": _multiclass_steps,
-    "regression": _regression_steps,
-}

@@ -57,7 +57,7 @@ def adapt_to(model: Model, rows: Split) -> Model:
         start, rows = as_plain_sum(model, rows.frame), _affordable(model, rows)
         variances = _likely_variances(start, rows)
         adapted = Correction(start, rows).corrected_model(variances)
-        if model.target.classes:
+        if not model.target.has_interval:
             return adapted
         scores = _held_out_scores(start, rows, variances)
         return replace_parts(adapted, target=model.target.fit_interval(scores, rows.labels, rows.weights))

@@ -1,16 +1,19 @@
 """From chosen members to a calibrated model."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shiftprune.finishing.calibrating import calibrate
 from shiftprune.finishing.distillation import distill_trees
+from shiftprune.finishing.families import teacher_families
 from shiftprune.finishing.linear import fit_linear
+from shiftprune.finishing.options import FinishingOptions
 from shiftprune.finishing.refinement import refine_trees
 from shiftprune.finishing.teacher import Teacher
 from shiftprune.finishing.weighting import fit_weights, merged_weights
-from shiftprune.model.calibration import Calibration
 from shiftprune.model.linear import LinearPart
 from shiftprune.model.model import Model, with_background
 from shiftprune.pool import Pool, check_same_training
@@ -20,21 +23,21 @@ from shiftprune.pool.scales import Scale
 from shiftprune.pool.trees import Trees
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.options import takes_options
 from shiftprune.task.task import Task
 
 # A larger model is a whole pool, kept as a baseline: counting its leaves would cost more than building it.
 _MOST_TREES_COUNTED = 1000
 
 
+@takes_options(FinishingOptions)
 def build_model(
     pool: Pool,
     task: Task,
     members: Sequence[int] | np.ndarray,
     *,
     weights: ArrayLike | None = None,
-    weighted: bool = False,
-    refine: bool = False,
-    distill: bool = False,
+    **options: Any,
 ) -> Model:
     """Detach `members` from the pool and calibrate them on `validation`. No shifted label is read.
 
@@ -43,7 +46,6 @@ def build_model(
         task: The data that the pool was grown on.
         members: Their indices. One that is named twice is kept once, with twice the weight.
         weights: Your own weight for each of `members`. They are scaled to sum to 1.
-        weighted, refine, distill: See `Study.best_model`.
 
     Example:
         >>> import shiftprune as sp
@@ -53,6 +55,8 @@ def build_model(
     """
     if not isinstance(pool, Pool) or not isinstance(task, Task):
         raise InputError(f"Expected a Pool and a Task, not {type(pool).__name__} and {type(task).__name__}.")
+    recipe = FinishingOptions(**options)
+    weighted, refine, mix = recipe.weighted, recipe.refine, teacher_families(recipe.teacher)
     if weights is not None and (weighted or refine):
         raise InputError("`weighted` and `refine` would replace your weights. Leave out one or the other.")
     check_same_training(pool, task)
@@ -63,22 +67,31 @@ def build_model(
     shares = merged_weights(members, fit_weights(pool, task, members) if weighted and not refine else weights)
     if len(shares) < len(members):
         parts, members = subset(pool, shares.index, task.encoder), shares.index.to_numpy()
+    distill = distills(recipe, isinstance(parts, TreeMembers))
     factors, scale = shares.to_numpy(copy=True), pool.scale
     if refine:
         parts, factors, scale = refine_trees(parts, task), np.ones(len(parts)), task.outcome.score_scale
     model = _calibrated(task, parts, members, factors, scale)
     if not distill:
         return _described(model, task)
-    if not isinstance(parts, TreeMembers):
-        raise InputError("Only trees can be distilled: a grown pool with member='tree', or a forest.")
-    parts, linear = distill_trees(parts, Teacher.fit(model, task), task)
+    parts, linear = distill_trees(cast(TreeMembers, parts), Teacher.fit(mix, task, pool, model), task)
     model = _calibrated(task, parts, members, np.ones(len(parts)), task.outcome.score_scale, linear)
     return _described(model, task)
 
 
-def blend(pool: Pool, task: Task, members: Sequence[int] | np.ndarray, *, weighted: bool = False) -> Teacher:
+def distills(recipe: FinishingOptions, of_trees: bool) -> bool:
+    """A `teacher` asks for it too. "auto" distills trees, unless another way to finish them is asked for."""
+    if recipe.distill not in (True, False, "auto"):
+        raise InputError(f"`distill` must be True, False or 'auto', not {recipe.distill!r}.")
+    is_asked = recipe.teacher is not None or (recipe.distill != "auto" and bool(recipe.distill))
+    if is_asked and not of_trees:
+        raise InputError("Only trees can be distilled: a grown pool with member='tree', or a forest.")
+    return is_asked or (recipe.distill == "auto" and of_trees and not (recipe.weighted or recipe.refine))
+
+
+def blend(pool: Pool, task: Task, members: Sequence[int] | np.ndarray, teacher: Any = None) -> Teacher:
     """The teacher of `build_model(..., distill=True)`."""
-    return Teacher.fit(build_model(pool, task, members, weighted=weighted), task)
+    return Teacher.fit(teacher_families(teacher), task, pool, build_model(pool, task, members))
 
 
 def fit_linear_model(task: Task) -> Model:
@@ -109,6 +122,4 @@ def _calibrated(
     scores = parts.weighted_sum(validation.frame, weights)
     if linear:
         scores += linear.scores(validation.frame, parts.encoder)
-    calibration = Calibration.fit(task.outcome, scores, validation.labels, scale, validation.weights)
-    target = task.outcome.fit_interval(calibration(scores), validation.labels, validation.weights)
-    return Model(parts, np.array(members, np.int64), weights, calibration, target, linear)
+    return Model(parts, np.array(members, np.int64), weights, *calibrate(task, scores, scale), linear)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.finishing.column_terms import ColumnTerms
+from shiftprune.finishing.linear import fit_linear
 from shiftprune.finishing.made_up_rows import with_made_up_rows
 from shiftprune.finishing.node_terms import NodeTerms
 from shiftprune.finishing.ridge import JoinedTerms, fit_ridge
@@ -22,7 +23,7 @@ _MOST_VALUES = 2**26
 
 def distill_trees(members: TreeMembers, teacher: Teacher, task: Task) -> tuple[TreeMembers, LinearPart]:
     """The trees keep their splits. Their new outputs and the linear part add up to the teacher's score."""
-    trees, target = members.trees, task.outcome
+    trees, target, linear = members.trees, task.outcome, fit_linear(task, members.encoder)
     with progress("Distilling"):
         rows = _taught_rows(task.splits["train"].frame, members)
         if task.unlabelled is not None:
@@ -31,11 +32,11 @@ def distill_trees(members: TreeMembers, teacher: Teacher, task: Task) -> tuple[T
             rows = pd.concat([rows, shifted], ignore_index=True)
         answers = teacher.mix(rows)
         nodes = NodeTerms(trees, trees.leaves(members.encoder.transform(rows)))
-        columns = ColumnTerms(teacher.linear.scales, rows)
+        columns = ColumnTerms(linear.scales, rows)
 
         # Where the rows say little, as in a small leaf, a term stays near its own value, rescaled.
         node_centres = nodes.terms_of(trees.values.astype(float))
-        column_centres = teacher.shares[-1] * teacher.linear.terms
+        column_centres = teacher.shares.get("linear", 0) * linear.terms
         slope, intercept = _line(nodes.scores(node_centres), answers - columns.scores(column_centres))
         column_centres[0] += intercept
         centres = np.concatenate([slope * node_centres, column_centres])
@@ -46,7 +47,7 @@ def distill_trees(members: TreeMembers, teacher: Teacher, task: Task) -> tuple[T
             fit_ridge(target, both, target.means(answers), penalties, centres)
         )
     taught = TreeMembers(members.encoder, trees.with_values(nodes.values(node_terms)))
-    return taught, teacher.linear.scales.linear_part(column_terms)
+    return taught, linear.scales.linear_part(column_terms)
 
 
 def _taught_rows(train: pd.DataFrame, members: TreeMembers) -> pd.DataFrame:

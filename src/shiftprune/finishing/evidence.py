@@ -28,7 +28,7 @@ def log_evidences(
     """
     by_row = (
         fitted_scores - prior_scores,
-        encoded - target.means(fitted_scores),
+        -target.gradients(fitted_scores, encoded),
         target.curvatures(fitted_scores),
     )
     moved, errors, curvatures = (each.reshape(len(encoded), -1).T for each in by_row)

@@ -1,14 +1,19 @@
 """A ridge regression on the training rows' ranks and levels."""
 
+import json
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from shiftprune.encoding import Encoder
 from shiftprune.finishing.column_terms import ColumnScales, ColumnTerms
 from shiftprune.finishing.ridge import fit_ridge
 from shiftprune.finishing.row_caps import with_capped_rows
 from shiftprune.model.linear import LinearPart
+from shiftprune.model.predictor import Predictor
+from shiftprune.targets import Target
 from shiftprune.task.task import Task
 
 _PENALTY = 50.0
@@ -16,17 +21,34 @@ _INTERCEPT_PENALTY = 1e-6
 _MOST_ITERATIONS = 200
 
 
-@dataclass(frozen=True, eq=False)
-class LinearFit:
+@dataclass(eq=False)
+class LinearFit(Predictor):
     scales: ColumnScales
     terms: np.ndarray
+    target: Target
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.scales.encoder
 
     @property
     def part(self) -> LinearPart:
         return self.scales.linear_part(self.terms)
 
+    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+        return self.part.scores(frame, self.encoder)
+
+    def file_bytes(self) -> int:
+        return len(json.dumps(self.part.to_dict()))
+
 
 def fit_linear(task: Task, encoder: Encoder) -> LinearFit:
+    """Of `encoder`, only the levels that it knows matter."""
+    levels = tuple(column.all_levels.levels for column in encoder.columns)
+    return task._once(("linear", levels), partial(_fit, encoder))
+
+
+def _fit(encoder: Encoder, task: Task) -> LinearFit:
     train, target = with_capped_rows(task, "the linear model").splits["train"], task.outcome
     scales = ColumnScales.fit(encoder, train.frame)
     matrix = ColumnTerms(scales, train.frame)
@@ -36,4 +58,4 @@ def fit_linear(task: Task, encoder: Encoder) -> LinearFit:
     terms = fit_ridge(
         target, matrix, encoded, penalties, centres, weights=train.weights, most_iterations=_MOST_ITERATIONS
     )
-    return LinearFit(scales, terms)
+    return LinearFit(scales, terms, target)

@@ -69,7 +69,7 @@ def fit_ridge(
         changes = scaled.reshape(units.shape) * units
         scores = matrix.scores(centres + changes)
         total = (by_row * target.losses(scores, encoded)).sum() + np.vdot(penalties / 2 * changes, changes)
-        gradient = matrix.sums(factors * (target.means(scores) - encoded)) + penalties * changes
+        gradient = matrix.sums(factors * target.gradients(scores, encoded)) + penalties * changes
         return total, (units * gradient).ravel()
 
     with threadpool_limits(1):

@@ -51,7 +51,7 @@ def fit_weights(pool: Pool, task: Task, members: np.ndarray) -> np.ndarray:
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         fitted = (parameters[:n_members] @ scores).reshape(encoded.shape) + parameters[n_members:]
-        errors = (row_weights * (target.means(fitted) - encoded).T).T
+        errors = (row_weights * target.gradients(fitted, encoded).T).T
         strays = (parameters[:n_members] - 1) / _PRIOR_SPREAD
         gradient = np.append(scores @ errors.ravel() + strays / _PRIOR_SPREAD, errors.sum(axis=0))
         return (row_weights * target.losses(fitted, encoded)).sum() + strays @ strays / 2, gradient

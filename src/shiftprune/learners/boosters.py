@@ -31,11 +31,6 @@ class XGBoost(Library):
 
     name = "xgboost"
     packages = ("xgboost",)
-    objectives: ClassVar = {
-        "binary": "binary:logistic",
-        "multiclass": "multi:softprob",
-        "regression": "reg:squarederror",
-    }
     scaled: ClassVar = {"colsample_bytree": Training.column_share, "min_child_weight": Training.leaf_weight}
 
     @classmethod
@@ -47,8 +42,7 @@ class XGBoost(Library):
             thread_count(),
             set(training.features.categories),
         )
-        fixed = {"objective": cls.objectives[training.target.kind], "seed": seed, "nthread": threads}
-        fixed |= {"num_class": training.target.shape[0]} if training.target.shape else {}
+        fixed = training.target.objective(cls.name) | {"seed": seed, "nthread": threads}
         types = ["c" if at in categories else "q" for at in range(training.train.matrix.shape[1])]
         layout: dict[str, Any] = {"feature_types": types, "enable_categorical": True, "nthread": threads}
         fitted, held_out = (
@@ -113,7 +107,6 @@ class CatBoost(Library):
 
     name = "catboost"
     packages = ("catboost",)
-    objectives: ClassVar = {"binary": "Logloss", "multiclass": "MultiClass", "regression": "RMSE"}
     scaled: ClassVar = {"rsm": Training.column_share}
 
     @classmethod
@@ -126,10 +119,7 @@ class CatBoost(Library):
                 catboost.Pool(_with_whole_codes(matrix, categories), encoded, categories, weight=weights)
                 for matrix, _, encoded, weights in (training.train, training.validation)
             )
-            defaults = {
-                "thread_count": _CATBOOST_THREADS,
-                "loss_function": cls.objectives[training.target.kind],
-            }
+            defaults = training.target.objective(cls.name) | {"thread_count": _CATBOOST_THREADS}
             # For several classes its default way of drawing rows takes no `subsample`.
             if training.target.shape and "subsample" in settings.parameters:
                 defaults["bootstrap_type"] = "Bernoulli"
@@ -181,7 +171,6 @@ class LightGBM(Library):
 
     name = "lightgbm"
     packages = ("lightgbm",)
-    objectives: ClassVar = {"binary": "binary", "multiclass": "multiclass", "regression": "regression"}
     scaled: ClassVar = {
         "colsample_bytree": Training.column_share,
         **dict.fromkeys(["min_child_samples", "min_data_per_group", "cat_smooth"], Training.leaf_rows),
@@ -191,13 +180,11 @@ class LightGBM(Library):
     def fit(cls, training: Training, settings: LearnerSettings, seed: int) -> Self:
         import lightgbm
 
-        fixed = {
-            "objective": cls.objectives[training.target.kind],
+        fixed = training.target.objective(cls.name) | {
             "seed": seed,
             "num_threads": thread_count(),
             "verbosity": -1,
         }
-        fixed |= {"num_class": training.target.shape[0]} if training.target.shape else {}
         # These two make the trees the same on any number of threads.
         fixed |= {"deterministic": True, "force_col_wise": True}
         rows, held_out = training.train, training.validation

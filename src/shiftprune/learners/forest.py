@@ -13,7 +13,6 @@ from shiftprune.learners.library import Library, Training
 from shiftprune.learners.settings import LearnerSettings
 from shiftprune.model.calibration import Calibration
 from shiftprune.pool.foreign.vetting import load_estimators
-from shiftprune.pool.scales import Scale
 from shiftprune.runtime.threads import thread_count
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ class RandomForest(Library):
 
     @classmethod
     def fit(cls, training: Training, settings: LearnerSettings, seed: int) -> Self:
-        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+        from sklearn import ensemble
 
         target, train, validation = training.target, training.train, training.validation
         matrix, labels = train.matrix.copy(), target.encode(train.labels)
@@ -53,7 +52,7 @@ class RandomForest(Library):
             # A training row gets the means of the other folds, since its own would give its label away.
             for held_out in folds == np.arange(_FOLDS)[:, None]:
                 matrix[held_out, at] = _means(codes[~held_out], rated[~held_out], n_levels)[codes[held_out]]
-        forest = (RandomForestClassifier if target.classes else RandomForestRegressor)(
+        forest = getattr(ensemble, f"RandomForest{target.estimator_type.title()}")(
             settings.max_rounds, random_state=seed, n_jobs=thread_count()
         )
         try:
@@ -63,8 +62,9 @@ class RandomForest(Library):
         # Threads would add up the trees in any order, and so change the last digits.
         forest.set_params(n_jobs=1)
         votes = _votes(forest, level_means, validation.matrix)
-        scale: Scale = "probability" if target.classes else "value"
-        calibration = Calibration.fit(target, votes, validation.labels, scale, validation.weights)
+        calibration = Calibration.fit(
+            target, votes, validation.labels, target.member_scale(), validation.weights
+        )
         return cls(forest, level_means, calibration)
 
     @classmethod

@@ -109,7 +109,7 @@ def prepare(task: Task, settings: LearnerSettings) -> Training:
     features = Features(task.encoder, {}, encoded) if encoded else Features.fit(task.encoder, train.frame)
 
     def labelled(split: Split) -> LabelledMatrix:
-        encoded_labels = split.labels if task.classes else task.outcome.encode(split.labels)
+        encoded_labels = task.outcome.library_labels(split.labels)
         return LabelledMatrix(features.transform(split.frame), split.labels, encoded_labels, split.weights)
 
     return Training(features, task.outcome, labelled(train), labelled(validation))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from shiftprune.encoding import Encoder
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.targets import Target
 
 if TYPE_CHECKING:
     from sklearn.utils import Tags
@@ -19,6 +20,7 @@ class FittedEstimator(ABC):
     """An estimator that is already fitted and stays as it is, like scikit-learn's `FrozenEstimator`."""
 
     classes_: np.ndarray
+    target: Target
 
     @property
     @abstractmethod
@@ -45,10 +47,10 @@ class FittedEstimator(ABC):
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy of `predict`, or for a number its R²."""
-        from sklearn.metrics import accuracy_score, r2_score
+        from sklearn import base
 
-        metric = accuracy_score if len(self.classes_) else r2_score
-        return float(metric(y, self.predict(X), sample_weight=sample_weight))
+        mixin = getattr(base, f"{self.target.estimator_type.title()}Mixin")
+        return float(mixin.score(self, X, y, sample_weight))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {}
@@ -75,7 +77,7 @@ class FittedEstimator(ABC):
         return self
 
     def __sklearn_tags__(self) -> "Tags":
-        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
+        from sklearn import utils
 
         if not _is_sorted(self.classes_):
             warnings.warn(
@@ -85,19 +87,19 @@ class FittedEstimator(ABC):
                 ShiftPruneWarning,
                 stacklevel=1,
             )
-        return Tags(
-            estimator_type="classifier" if len(self.classes_) else "regressor",
-            target_tags=TargetTags(required=False),
-            classifier_tags=ClassifierTags() if len(self.classes_) else None,
-            regressor_tags=None if len(self.classes_) else RegressorTags(),
-            input_tags=InputTags(allow_nan=True, categorical=True, string=True),
+        own = self.target.estimator_type
+        return utils.Tags(
+            estimator_type=own,
+            target_tags=utils.TargetTags(required=False),
+            input_tags=utils.InputTags(allow_nan=True, categorical=True, string=True),
+            **{f"{own}_tags": getattr(utils, f"{own.title()}Tags")()},
         )
 
 
 class _SortedClasses(FittedEstimator):
     def __init__(self, model: FittedEstimator) -> None:
         self._model, self._order = model, _sorted_order(model.classes_)
-        self.classes_ = model.classes_[self._order]
+        self.classes_, self.target = model.classes_[self._order], model.target
 
     def __repr__(self) -> str:
         return f"{self._model!r}.with_sorted_classes()"

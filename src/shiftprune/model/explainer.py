@@ -129,9 +129,8 @@ class Explainer:
             curve, steps = Calibration(calibration.scale, calibration.slope, 0.0), raw.sum(axis=1)
             steps[np.abs(steps) < _LEAST_STEP] = _LEAST_STEP
             slopes = (curve(start + steps) - curve(start)) / steps
-        if self._target.score_scale == "value":
-            base, zero, one = self._target.expected(np.array([base, 0, 1]))
-            slopes *= one - zero
+        base, zero, one = self._target.explained(np.array([base, 0, 1]))
+        slopes *= one - zero
         return np.column_stack([raw * slopes[:, None], np.full(len(raw), base)])
 
     def _likeliest(self, frame: pd.DataFrame) -> np.ndarray:

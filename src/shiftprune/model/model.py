@@ -83,8 +83,7 @@ class Model(Predictor, FittedEstimator):
         vars(self).update(old | state)
 
     def __repr__(self) -> str:
-        predicted = f"the classes {list(self.target.classes)}" if self.target.classes else "a number"
-        return f"<Model of {self.size:,} members for {predicted}>"
+        return f"<Model of {self.size:,} members for {self.target}>"
 
     @property
     def size(self) -> int:

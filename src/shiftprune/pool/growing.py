@@ -149,7 +149,7 @@ def _grow(task: Task, settings: PoolSettings, seed: int, prototypes: list[Any], 
         members,
         HashedBags(draw.bags),
         digest=digest,
-        scale=settings.scale if task.classes else "value",
+        scale=task.outcome.member_scale(settings.scale),
         classes=task.classes,
         train_digest=task.split_digest("train"),
         n_train_rows=len(train.labels),
@@ -172,7 +172,7 @@ def _grow_trees(
 ) -> Trees:
     binned = _binned(train, encoder, settings)
     labels = train.labels if target.shape else target.member_labels(train.labels)
-    are_plain_bits = len(target.classes) == 2 and train.weights is None
+    are_plain_bits = labels.dtype == np.uint8 and not target.shape and train.weights is None
 
     def grow(member: int) -> tuple[np.ndarray, np.ndarray]:
         _, rows, features = draw(member)

@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from shiftprune.targets import sigmoid
+from shiftprune.targets.base import Scale
+from shiftprune.targets.binary import sigmoid
 
-Scale = Literal["probability", "log_odds", "value"]
 Voting = Literal["log_odds", "soft", "hard"]
 
 # On the log-odds scale, the scores 0 to 1 cover the log-odds -8 to 8. On both scales 0.5 is an even chance.

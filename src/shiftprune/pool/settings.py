@@ -62,7 +62,7 @@ class PoolSettings(Settings):
 
     def suited_to(self, target: Target) -> Self:
         """Numbers are simply averaged, which is soft voting."""
-        if target.classes:
+        if target.member_scale() != "value":
             return self
         if self.balanced or self.voting == "hard":
             raise InputError("Balanced trees and hard votes need classes. Leave them out for regression.")

@@ -14,7 +14,7 @@ from shiftprune.runtime.atomic import atomic_folder
 from shiftprune.runtime.errors import InputError
 
 # The newest that can be read. What is written has the oldest version that can hold it.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Kind = Literal["pool", "model", "learner"]
 Header = dict[str, Any]
 

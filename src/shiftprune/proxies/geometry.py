@@ -36,8 +36,7 @@ class Geometry(Memo):
         unscaled = is_category[self._encoder.feature_columns] | (spread == 0)
         self._scale = np.where(unscaled, 1, spread).astype(np.float32)
         self.reference = self.points(rows.frame)
-        # A number has no boundary of its own, so its median is taken.
-        self.reference_labels = rows.labels if task.classes else rows.labels > np.median(rows.labels)
+        self.reference_labels = task.outcome.as_classes(rows.labels)
 
     def points(self, frame: pd.DataFrame) -> np.ndarray:
         """The rows as finite float32, shaped (rows, features)."""

@@ -14,7 +14,7 @@ from shiftprune.proxies.scorer import Scorer
 from shiftprune.proxies.term import Term, UnmetNeed
 from shiftprune.proxies.views import VIEWS, Sees
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
-from shiftprune.targets import Target
+from shiftprune.targets import Binary, Target
 from shiftprune.task.task import Task
 
 # Stands for the `usual_proxy` of the task's kind of target.
@@ -85,7 +85,7 @@ def as_proxy(proxy: ProxyLike, direction: Direction | None = None, target: Targe
     A function is maximised unless `direction` says otherwise.
     """
     if isinstance(proxy, str):
-        proxy = Proxy(*parse_name((target or Target).usual_proxy if proxy == DEFAULT_PROXY else proxy))
+        proxy = Proxy(*parse_name((target or Binary).usual_proxy if proxy == DEFAULT_PROXY else proxy))
     elif not isinstance(proxy, Proxy):
         if not callable(proxy):
             raise InputError(

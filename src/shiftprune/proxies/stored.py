@@ -35,7 +35,7 @@ def stored_view(predictions: Any, labels: Any, like: View | None = None, task: s
         values = target.member_scores(matrix[:, block].T.astype(np.float64))
         scores[..., block, :] = np.rint(values.clip(0, 1) * CERTAIN)
     shares = like.positive_share if like else target.member_labels(labels).mean(axis=0)
-    return View.of(target, scores, labels, shares, "probability" if target.classes else "value")
+    return View.of(target, scores, labels, shares, target.member_scale())
 
 
 def _target_of(matrix: np.ndarray, labels: np.ndarray, task: str | None) -> Target:

@@ -1,5 +1,6 @@
 """The scikit-learn classifier."""
 
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -8,15 +9,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from shiftprune.pool.settings import DEFAULT_TREES
-from shiftprune.proxies import DEFAULT_PROXY, DEFAULT_SIZE
 from shiftprune.pruning.estimator import PruningEstimator, Splits
-from shiftprune.study import DEFAULT_GENERATIONS
-from shiftprune.study.objectives import ObjectivesLike
 from shiftprune.tables.frames import TableLike
 from shiftprune.task.task import Task
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ShiftPruneClassifier(ClassifierMixin, PruningEstimator):
     """A classifier made of the `size` best of `n_trees` small trees.
 
@@ -27,8 +25,8 @@ class ShiftPruneClassifier(ClassifierMixin, PruningEstimator):
         size: The size of the ensemble, or "auto".
         proxy: The fitness; see `create_study`.
         n_generations: The length of the search.
-        weighted, refine, distill: See `Study.best_model`. "auto" distills unless one of the other two is
-            asked for, or the members are not trees.
+        distill: "auto" distills, unless `weighted` or `refine` is asked for or the members are not trees.
+            The other options of `Study.best_model` are arguments too.
         validation_fraction: The share of each class that is held out for selection and calibration.
         pool_params: Further settings for `grow_pool`.
         search_params: Further settings for `create_study`.
@@ -41,36 +39,7 @@ class ShiftPruneClassifier(ClassifierMixin, PruningEstimator):
         best_value_: The proxy's value for the chosen ensemble.
     """
 
-    def __init__(
-        self,
-        n_trees: int = DEFAULT_TREES,
-        size: int | Literal["auto"] = DEFAULT_SIZE,
-        *,
-        proxy: ObjectivesLike = DEFAULT_PROXY,
-        n_generations: int | Literal["auto"] = DEFAULT_GENERATIONS,
-        weighted: bool = False,
-        refine: bool = False,
-        distill: bool | Literal["auto"] = "auto",
-        validation_fraction: float = 0.1,
-        pool_params: dict[str, Any] | None = None,
-        search_params: dict[str, Any] | None = None,
-        random_state: Any = 0,
-        class_weight: Literal["balanced"] | dict[Any, float] | None = None,
-    ) -> None:
-        super().__init__(
-            n_trees=n_trees,
-            size=size,
-            proxy=proxy,
-            n_generations=n_generations,
-            weighted=weighted,
-            refine=refine,
-            distill=distill,
-            validation_fraction=validation_fraction,
-            pool_params=pool_params,
-            search_params=search_params,
-            random_state=random_state,
-        )
-        self.class_weight = class_weight
+    class_weight: Literal["balanced"] | dict[Any, float] | None = None
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Calibrated probabilities shaped (rows, classes), in the order of `classes_`."""
@@ -83,8 +52,8 @@ class ShiftPruneClassifier(ClassifierMixin, PruningEstimator):
         return self.classes_[likeliest]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Release 0.1.0 had neither option.
-        super().__setstate__({"distill": False, "class_weight": None} | state)
+        # Release 0.1.0 had no distilling. Other later options have their defaults on the class.
+        super().__setstate__({"distill": False} | state)
 
     def _strata(self, y: np.ndarray) -> np.ndarray:
         check_classification_targets(y)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, Literal, Self
 
@@ -14,6 +15,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
+from shiftprune.finishing.building import distills
+from shiftprune.finishing.families import teacher_families
+from shiftprune.finishing.options import FinishingOptions, finishing_of
 from shiftprune.pool import PoolSettings, grow_pool
 from shiftprune.pool.settings import DEFAULT_TREES
 from shiftprune.proxies import DEFAULT_PROXY, DEFAULT_SIZE
@@ -34,35 +38,20 @@ from shiftprune.task.weights import checked_weights
 Splits = dict[str, tuple[TableLike, np.ndarray]]
 
 
-class PruningEstimator(BaseEstimator, ABC):
+@dataclass(eq=False, repr=False)
+class PruningEstimator(FinishingOptions, BaseEstimator, ABC):
     """What the classifier and the regressor share."""
 
-    def __init__(
-        self,
-        n_trees: int = DEFAULT_TREES,
-        size: int | Literal["auto"] = DEFAULT_SIZE,
-        *,
-        proxy: ObjectivesLike = DEFAULT_PROXY,
-        n_generations: int | Literal["auto"] = DEFAULT_GENERATIONS,
-        weighted: bool = False,
-        refine: bool = False,
-        distill: bool | Literal["auto"] = "auto",
-        validation_fraction: float = 0.1,
-        pool_params: dict[str, Any] | None = None,
-        search_params: dict[str, Any] | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_trees = n_trees
-        self.size = size
-        self.proxy = proxy
-        self.n_generations = n_generations
-        self.weighted = weighted
-        self.refine = refine
-        self.distill = distill
-        self.validation_fraction = validation_fraction
-        self.pool_params = pool_params
-        self.search_params = search_params
-        self.random_state = random_state
+    n_trees: int = DEFAULT_TREES
+    size: int | Literal["auto"] = DEFAULT_SIZE
+    _: KW_ONLY
+    proxy: ObjectivesLike = DEFAULT_PROXY
+    n_generations: int | Literal["auto"] = DEFAULT_GENERATIONS
+    distill: bool | Literal["auto"] = "auto"
+    validation_fraction: float = 0.1
+    pool_params: dict[str, Any] | None = None
+    search_params: dict[str, Any] | None = None
+    random_state: Any = 0
 
     def fit(
         self,
@@ -137,14 +126,16 @@ class PruningEstimator(BaseEstimator, ABC):
             raise InputError(
                 "pool_params takes no n_trees or seed. Use the n_trees and random_state options."
             )
-        distill = self._distills()
+        recipe = finishing_of(self)
+        distills(recipe, (self.pool_params or {}).get("member", "tree") == "tree")
+        teacher_families(recipe.teacher)
         check_objectives(self.proxy, task, direction)
         pool = grow_pool(task, self.n_trees, seed=seed, **{"cache": False, **(self.pool_params or {})})
         study = create_study(
             pool, task, proxy=self.proxy, size=self.size, seed=seed, direction=direction, **search
         )
         study.optimize(self.n_generations)
-        self.model_ = study.best_model(weighted=self.weighted, refine=self.refine, distill=distill)
+        self.model_ = study.best_model(**vars(recipe))
         self.best_value_ = study.best_value
         return self
 
@@ -161,18 +152,6 @@ class PruningEstimator(BaseEstimator, ABC):
             return validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
         # Tools such as SHAP turn a table with text into an array of objects.
         return validate_data(self, X, reset=False, dtype=object, ensure_all_finite=False)
-
-    def _distills(self) -> bool:
-        of_trees = (self.pool_params or {}).get("member", "tree") == "tree"
-        if self.distill == "auto":
-            return of_trees and not (self.weighted or self.refine)
-        if self.distill not in (True, False):
-            raise InputError(f"`distill` must be True, False or 'auto', not {self.distill!r}.")
-        if self.distill and not of_trees:
-            raise InputError(
-                "Only trees can be distilled. Leave out `distill`, or `member` in `pool_params`."
-            )
-        return bool(self.distill)
 
     def _split(
         self, strata: np.ndarray, kept: np.ndarray, rng: np.random.RandomState

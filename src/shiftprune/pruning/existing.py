@@ -9,6 +9,7 @@ from narwhals.dependencies import is_into_dataframe
 from scipy.sparse import issparse
 
 from shiftprune.encoding import Column, Encoder
+from shiftprune.finishing.options import FINISHING_OPTIONS, FinishingOptions, changed
 from shiftprune.model import Model
 from shiftprune.pool.foreign.adopting import adopt_ensemble
 from shiftprune.pool.foreign.ensembles import (
@@ -26,11 +27,11 @@ from shiftprune.pool.foreign.restoring import holds_long_integers
 from shiftprune.proxies import DEFAULT_SIZE, PoolViews
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.memory import require_memory
+from shiftprune.runtime.options import takes_options
 from shiftprune.study import DEFAULT_GENERATIONS, check_generations, create_study, study_of_predictions
 from shiftprune.study.objectives import ObjectivesLike
 from shiftprune.tables.frames import as_frame
 from shiftprune.tables.values import listed, locate
-from shiftprune.targets import Target
 from shiftprune.targets.inferring import checked_kind
 from shiftprune.task.task import Task
 
@@ -42,6 +43,7 @@ _VALIDATION_PROXY = "validation/{0}"
 _BYTES_A_DENSE_VALUE = 20
 
 
+@takes_options(FinishingOptions)
 def prune(
     ensemble: Any,
     X: MemberInput = None,
@@ -53,8 +55,6 @@ def prune(
     proxy: ObjectivesLike | None = None,
     n_generations: int | Literal["auto"] = DEFAULT_GENERATIONS,
     seed: int = 0,
-    weighted: bool = False,
-    refine: bool = False,
     sample_weight: Any = None,
     task: str | None = None,
     **settings: Any,
@@ -74,32 +74,26 @@ def prune(
             Regression has `mse` in place of `brier`.
         n_generations: The length of the search.
         seed: Fixes the result.
-        weighted, refine: See `Study.best_model`.
         sample_weight: The weight of each validation row.
         task: "regression", if a matrix holds predictions of labels that are whole numbers.
-        **settings: `direction` and the search settings of `create_study`.
+        **settings: `direction`, the search settings of `create_study`, and the options of `Study.best_model`.
 
     Returns:
         A calibrated `Model`, whose `members` are positions in the ensemble; for a matrix, those positions.
     """
     check_generations(n_generations, fewest=1)
+    recipe = FinishingOptions(**{name: settings.pop(name) for name in FINISHING_OPTIONS if name in settings})
     if isinstance(ensemble, np.ndarray) and ensemble.size and hasattr(ensemble.flat[0], "predict"):
         if ensemble.ndim == 2:
             raise InputError("These are the trees of a boosted model, so a subset of them is not a model.")
         ensemble = list(ensemble.flat)
     if isinstance(ensemble, np.ndarray) or is_into_dataframe(ensemble) or issparse(ensemble):
-        if (
-            (X is None) == (y is None)
-            or weighted
-            or refine
-            or X_train is not None
-            or sample_weight is not None
-        ):
+        if (X is None) == (y is None) or changed(recipe) or X_train is not None or sample_weight is not None:
             raise InputError("A matrix of predictions takes only its labels: prune(matrix, y, size=50).")
         pool_views = PoolViews.from_predictions(
             _dense(ensemble), X if y is None else y, task=task and checked_kind(task)
         )
-        proxy = proxy or _VALIDATION_PROXY.format(_squared_error(pool_views.target))
+        proxy = proxy or _VALIDATION_PROXY.format(pool_views.target.squared_error)
         study = study_of_predictions(pool_views, proxy=proxy, size=size, seed=seed, **settings)
         study.optimize(n_generations)
         return study.best_ensemble
@@ -107,7 +101,7 @@ def prune(
     parts = fitted_parts(ensemble)
     if X is None or y is None:
         raise InputError("Pass validation rows `X`, which the members were not fitted on, and labels `y`.")
-    if (X_train is None) != (y_train is None) or (refine and X_train is None):
+    if (X_train is None) != (y_train is None) or (changed(recipe).keys() - {"weighted"} and X_train is None):
         raise InputError("Pass both X_train and y_train: the rows that the ensemble was fitted on.")
     classes = _checked_classes(ensemble, parts[0], y)
     validation = (_as_fitted(X, ensemble, parts), y)
@@ -127,16 +121,10 @@ def prune(
         named = not is_bagging(ensemble) and _takes_tables(parts[0], given)
         inputs = OriginalInputs.fit(given, train[0], rows.encoder, named=named)
     pool = adopt_ensemble(ensemble, rows, inputs, fitted_on_train=X_train is not None)
-    default = (_OUT_OF_BAG_PROXY if pool.knows_bags else _VALIDATION_PROXY).format(
-        _squared_error(rows.outcome)
-    )
+    default = (_OUT_OF_BAG_PROXY if pool.knows_bags else _VALIDATION_PROXY).format(rows.outcome.squared_error)
     study = create_study(pool, rows, proxy=proxy or default, size=size, seed=seed, **settings)
     study.optimize(n_generations)
-    return study.best_model(weighted=weighted, refine=refine)
-
-
-def _squared_error(target: Target) -> str:
-    return "brier" if target.classes else "mse"
+    return study.best_model(**vars(recipe))
 
 
 def _checked_classes(ensemble: Ensemble, first: Classifier, y: Any) -> list[Any]:

@@ -42,13 +42,13 @@ def diagnose(
         proxy=proxy,
         direction=direction,
         values=values,
-        auprc=measure(METRICS["auprc20" if view.target.classes else "r2"], [view], ensembles)[0],
+        auprc=measure(METRICS[view.target.diagnostic], [view], ensembles)[0],
         recalls=_RECALLS,
         pool_precisions=_precisions(view, np.arange(view.predictions.shape[-2])),
         top_precisions=np.array([_precisions(view, members) for members in ensembles[top]]),
         other_precisions=np.array([_precisions(view, members) for members in ensembles[others]]),
         truth_values=measure(METRICS[truth], [view], ensembles)[0],
-        of_numbers=not view.target.classes,
+        of_numbers=view.scale == "value",
     )
 
 
@@ -60,6 +60,6 @@ def _of_one_class(view: View, members: np.ndarray) -> np.ndarray:
     from sklearn.metrics import precision_recall_curve
 
     scores = sum_members(view.predictions, members, 0, len(members)).astype(np.int64)
-    labels = view.labels if view.target.classes else view.labels >= np.median(view.labels)
+    labels = view.target.as_classes(view.labels)
     precision, recall, _ = precision_recall_curve(labels, scores, sample_weight=view.weights)
     return precision[::-1][np.searchsorted(recall[::-1], _RECALLS)]

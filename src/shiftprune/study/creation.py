@@ -86,7 +86,7 @@ def create_study(
     pool = as_pool(pool, task)
     if proxy == DEFAULT_PROXY and not pool.knows_bags:
         # Not a calibrated metric: with validation rows alone, calibrating every candidate overfits.
-        proxy = f"validation/{'brier' if task.classes else 'mse'}"
+        proxy = f"validation/{task.outcome.squared_error}"
     check_same_training(pool, task)
     task, search, seed = task.without_tests(), SearchSettings.parse(settings).deciding(), checked_seed(seed)
     check_search(search, len(check_objectives(proxy, task, direction)))

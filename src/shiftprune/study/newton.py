@@ -10,7 +10,7 @@ from shiftprune.pool.scales import LOG_ODDS_SPAN
 from shiftprune.proxies import SquaredError, View
 from shiftprune.runtime.progress import Advance
 from shiftprune.study.squared_error import Output, SquaredErrorSearch
-from shiftprune.targets import sigmoid
+from shiftprune.targets.binary import sigmoid
 
 _MEMBERS_IN_POOL_MEAN = 200
 _MEMBERS_IN_REFERENCE = 20

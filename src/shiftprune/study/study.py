@@ -17,11 +17,14 @@ from numpy.typing import ArrayLike
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from shiftprune.finishing import build_model
+from shiftprune.finishing.building import build_model
+from shiftprune.finishing.options import FinishingOptions
 from shiftprune.finishing.weighting import fit_weights, merged_weights
 from shiftprune.model import Model
 from shiftprune.pool import Pool
+from shiftprune.proxies import Sees
 from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.options import takes_options
 from shiftprune.runtime.progress import progress, progress_is_shown, show_progress
 from shiftprune.study.evolution import Evolution
 from shiftprune.study.objectives import Values
@@ -113,7 +116,7 @@ class Study:
         return self._evolution.size
 
     @property
-    def sees(self) -> str:
+    def sees(self) -> Sees:
         """What the selection reads: "source", "target_features" or "target_labels"."""
         return self._record.stored.user_attrs.get(_SEES_KEY, self._evolution.sees)
 
@@ -231,20 +234,12 @@ class Study:
         assert self._pool is not None and self._task is not None, "only `prune` makes a study without them"
         return merged_weights(members, fit_weights(self._pool, self._task, members) if fit else None)
 
-    def best_model(self, *, weighted: bool = False, refine: bool = False, distill: bool = False) -> Model:
-        """The best ensemble as a calibrated model that stands alone.
-
-        Args:
-            weighted: Fit a non-negative weight for each member, rather than averaging them.
-            refine: Keep the trees' splits and refit their outputs jointly.
-            distill: Keep the trees' splits, add a linear part, and teach both a mix of this ensemble, a
-                booster and a linear model. This holds up best under shift.
-        """
+    @takes_options(FinishingOptions)
+    def best_model(self, **options: Any) -> Model:
+        """The best ensemble as a calibrated model that stands alone. By default its members are averaged."""
         if self._pool is None or self._task is None:
             raise InputError("Stored predictions hold no members to make a model of. Use best_ensemble.")
-        return build_model(
-            self._pool, self._task, self.best_ensemble, weighted=weighted, refine=refine, distill=distill
-        )
+        return build_model(self._pool, self._task, self.best_ensemble, **options)
 
     @property
     def trials(self) -> list[FrozenTrial]:

@@ -1,30 +1,18 @@
-"""The kind of problem that a label poses. Other code asks the `Target`, never how many classes there are."""
+"""Each kind of label is one `Target` in one registry. Other code asks it for things, never for its kind."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-from shiftprune.targets.base import Kind, Label, Target, Weights
-from shiftprune.targets.binary import Binary, sigmoid, weighted_auc
+from shiftprune.runtime.errors import InputError
+from shiftprune.targets.base import TARGETS, Kind, Label, Target
+from shiftprune.targets.binary import Binary
 from shiftprune.targets.label_column import LabelColumn
-from shiftprune.targets.multiclass import MOST_CLASSES, Multiclass
+from shiftprune.targets.metrics.bootstrap import Weights
+from shiftprune.targets.metrics.evaluation import Answers
+from shiftprune.targets.multiclass import Multiclass
 from shiftprune.targets.regression import Regression
 
-__all__ = [
-    "MOST_CLASSES",
-    "Binary",
-    "Kind",
-    "Label",
-    "LabelColumn",
-    "Multiclass",
-    "Regression",
-    "Target",
-    "Weights",
-    "load_target",
-    "sigmoid",
-    "target_of_classes",
-    "weighted_auc",
-]
+__all__ = ["Answers", "Binary", "Kind", "Label", "LabelColumn", "Regression", "Target", "Weights"]
 
 
 def target_of_classes(classes: Sequence[Label]) -> Target:
@@ -34,9 +22,11 @@ def target_of_classes(classes: Sequence[Label]) -> Target:
 
 
 def load_target(header: dict[str, Any]) -> Target:
-    """The inverse of `Target.to_dict`."""
+    """The inverse of `Target.to_dict`. Formats 1 and 2 name no target, and hold one of the first three."""
     column = LabelColumn.from_dict(header["label_column"]) if "label_column" in header else None
-    if "regression" in header:
-        return Regression(**header["regression"], column=column)
-    target = replace(target_of_classes(header["classes"]), column=column)
+    name = header.get("target") or ("regression" if "regression" in header else None)
+    name = name or target_of_classes(header["classes"]).name
+    if name not in TARGETS:
+        raise InputError(f"This model predicts a {name!r} target, which is unknown here. Upgrade shiftprune.")
+    target = TARGETS[name](tuple(header["classes"]), column, **header.get(name, {}))
     return target.with_threshold(header["threshold"]) if "threshold" in header else target

@@ -1,10 +1,11 @@
-"""What every kind of target provides.
+"""What every kind of target provides, and their registry.
 
-A model gives each row a *score*: one number, or one for each class. `means` turns scores into the scale of
-the *encoded labels*, which are what the loss sees. `expected` turns them into what the user is told.
+A model gives each row a *score*: one number, or one for each class. The loss compares it with the *encoded*
+label. `means` turns scores into that scale, and `expected` into what the user is told.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
@@ -12,12 +13,17 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.runtime.errors import InputError
+from shiftprune.targets.formulas import Formulas
 from shiftprune.targets.label_column import LabelColumn
+from shiftprune.targets.metrics.bootstrap import Plan, Weights
+from shiftprune.targets.metrics.evaluation import Answers, Evaluation
 
 Label = str | int | float | bool
 Kind = Literal["binary", "multiclass", "regression"]
-# One for each row, with a mean of 1; or None if all rows count the same.
-Weights = np.ndarray | None
+Scale = Literal["probability", "log_odds", "value"]
+
+# By stored name. A subclass of `Target` enters by setting a `name` of its own.
+TARGETS: dict[str, type["Target"]] = {}
 
 # An ensemble that does no better than chance keeps its ranking rather than having it reversed.
 LEAST_SLOPE = 1e-3
@@ -31,15 +37,27 @@ class Target(ABC):
     # Models of release 0.1.0 have none.
     column: LabelColumn | None = field(default=None, compare=False, repr=False)
 
+    name: ClassVar[str]
     kind: ClassVar[Kind]
     # The metric by which methods are compared and tuned. Higher is better.
-    headline: ClassVar[str] = "auc"
-    # What `proxy="auto"` and a screening's `truth="auto"` stand for.
-    usual_proxy: ClassVar[str] = "oob/calibrated_log_loss"
-    usual_truth: ClassVar[str] = "auc"
-    score_scale: ClassVar[Literal["log_odds", "value"]] = "log_odds"
-    # In scikit-learn's words.
-    estimator_type: ClassVar[str] = "classifier"
+    headline: ClassVar[str]
+    # The file of an `Evaluation`'s curves, and its first column.
+    curves: ClassVar[tuple[str, str]]
+    # What `proxy="auto"` and a screening's `truth="auto"` stand for, and two metrics among the proxies.
+    usual_proxy: ClassVar[str]
+    usual_truth: ClassVar[str]
+    squared_error: ClassVar[str]
+    diagnostic: ClassVar[str]
+    score_scale: ClassVar[Scale]
+    # In scikit-learn's words: the type of an estimator, and its method that gives `expected`.
+    estimator_type: ClassVar[str]
+    response_method: ClassVar[str]
+    # The name of the loss in each library of `learners`.
+    objectives: ClassVar[Mapping[str, str]]
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            TARGETS[cls.name] = cls
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -52,44 +70,103 @@ class Target(ABC):
         types = set(map(type, self.classes))
         return np.array(self.classes, dtype=object if len(types) > 1 or str in types else None)
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What a digest of the rows must add, since the labels alone do not tell it."""
+        return () if self.name == self.kind else (self.name,)
+
+    # The loss
+
     def encode(self, labels: np.ndarray) -> np.ndarray:
         return labels
-
-    def member_labels(self, labels: np.ndarray) -> np.ndarray:
-        """What a pool's members are fitted to, from 0 to 1."""
-        return self.encode(labels)
-
-    def member_scores(self, predictions: np.ndarray) -> np.ndarray:
-        """Probabilities, or predicted numbers, on the scale of `member_labels`."""
-        return predictions
 
     @abstractmethod
     def link(self, means: np.ndarray) -> np.ndarray:
         """The inverse of `means`."""
 
     @abstractmethod
-    def means(self, scores: np.ndarray) -> np.ndarray:
-        """The gradient of `losses` is `means(scores) - encoded`."""
+    def means(self, scores: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
     def losses(self, scores: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         """One loss for each row. The encoded labels may be another model's `means`."""
 
+    def gradients(self, scores: np.ndarray, encoded: np.ndarray) -> np.ndarray:
+        """The derivative of `losses` by each score. This one holds for a canonical link."""
+        return self.means(scores) - encoded
+
+    @abstractmethod
     def curvatures(self, scores: np.ndarray) -> np.ndarray:
-        """The second derivative of `losses` by each score."""
-        means = self.means(scores)
-        return means * (1 - means)
+        """The expected second derivative of `losses` by each score."""
 
-    def expected(self, scores: np.ndarray) -> np.ndarray:
-        """The probabilities, or the predicted number."""
-        return self.means(scores)
+    # Members of a pool, whose scores run from 0 to 1
+
+    def member_labels(self, labels: np.ndarray) -> np.ndarray:
+        """What members are fitted to."""
+        return self.encode(labels)
+
+    def member_scores(self, predictions: np.ndarray) -> np.ndarray:
+        """Probabilities, or predicted numbers, on the scale of `member_labels`."""
+        return predictions
+
+    def in_units(self, member_scores: np.ndarray) -> np.ndarray:
+        """The inverse of `member_scores`."""
+        return member_scores
+
+    def member_scale(self, of_votes: Scale = "probability") -> Scale:
+        """What a member's score stands for, if members that vote for classes do so on this scale."""
+        return of_votes
 
     @abstractmethod
-    def headline_value(self, labels: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float: ...
+    def view_labels(self, labels: np.ndarray) -> np.ndarray:
+        """The labels as proxies compare them with members' scores."""
 
     @abstractmethod
+    def member_outputs(self, classes: Sequence[Label]) -> dict[str, Any]:
+        """How to read members of another library, which know the classes by these names."""
+
+    def as_classes(self, labels: np.ndarray) -> np.ndarray:
+        """For methods that need classes."""
+        return labels
+
+    # Other libraries' models
+
+    def objective(self, library: str) -> dict[str, Any]:
+        """The parameters that make a booster minimise `losses`, and give scores."""
+        return {"loss_function" if library == "catboost" else "objective": self.objectives[library]}
+
+    def library_labels(self, labels: np.ndarray) -> np.ndarray:
+        return labels
+
+    @abstractmethod
+    def fault_in(self, predictions: np.ndarray) -> str | None:
+        """What predictions must be, if these are not."""
+
+    @abstractmethod
+    def scores_of(self, responses: np.ndarray) -> np.ndarray:
+        """The scores for what an estimator's `response_method` gave."""
+
+    # Finishing
+
     def calibrate(self, scores: np.ndarray, labels: np.ndarray, weights: Weights = None) -> tuple[float, Any]:
         """The rising line, as a slope and an intercept, that turns `scores` into the best scores."""
+        from scipy.optimize import minimize
+
+        encoded, factors = self._softened(labels), 1.0 if weights is None else weights
+        centre, spread = scores.mean(), scores.std() if np.ptp(scores) > 1e-9 else 1.0
+        standard = (scores - centre) / spread
+
+        def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+            fitted = line[0] * standard + line[1]
+            errors = factors * self.gradients(fitted, encoded)
+            gradient = np.array([(errors * standard).mean(), errors.mean()])
+            return (factors * self.losses(fitted, encoded)).mean(), gradient
+
+        slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=[(LEAST_SLOPE, None), (None, None)]).x
+        return float(slope / spread), float(intercept - slope * centre / spread)
+
+    def _softened(self, labels: np.ndarray) -> np.ndarray:
+        return self.encode(labels)
 
     def teacher_weights(self, losses: np.ndarray) -> np.ndarray:
         """How far to follow each of several models, given their losses on held-out source rows.
@@ -106,6 +183,10 @@ class Target(ABC):
         """Labels from another population, with any that would outweigh all the others drawn in."""
         return labels
 
+    @property
+    def has_interval(self) -> bool:
+        return False
+
     def fit_interval(self, scores: np.ndarray, labels: np.ndarray, weights: Weights = None) -> Self:
         """This target for a model that gave these scores to held-out rows."""
         return self
@@ -113,19 +194,74 @@ class Target(ABC):
     def with_threshold(self, threshold: float | None) -> Self:
         raise InputError(f"Only a model of two classes has a threshold, and this is a {self.kind} model.")
 
+    # Answers
+
+    def expected(self, scores: np.ndarray) -> np.ndarray:
+        """The probabilities, or the predicted number."""
+        return self.means(scores)
+
+    def explained(self, scores: np.ndarray) -> np.ndarray:
+        """What a row's effects add up to, in `effect_unit`. It must be a straight line in the score."""
+        return scores
+
+    @property
+    @abstractmethod
+    def effect_unit(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def output_names(self) -> list[str]:
+        """A name for each column of `expected`."""
+
     @abstractmethod
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """A column for each of `classes`."""
 
+    @abstractmethod
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """The predicted label or number of each row."""
-        return self.expected(scores)
 
     @abstractmethod
     def prediction_table(self, scores: np.ndarray) -> pd.DataFrame:
         """What `predict` writes and the server answers."""
 
+    @abstractmethod
+    def exported(self, formulas: Formulas, scores: Sequence[str]) -> list[str]:
+        """An expression for each column of `prediction_table`."""
+
+    # Metrics
+
+    @abstractmethod
+    def answers(self, scores: np.ndarray) -> Answers: ...
+
+    @abstractmethod
+    def headline_value(self, labels: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float: ...
+
+    @abstractmethod
+    def evaluate(
+        self, labels: np.ndarray, answers: Answers, weights: Weights = None, plan: Plan | None = None
+    ) -> Evaluation: ...
+
+    @abstractmethod
+    def detailed_metrics(self, labels: np.ndarray, answers: Answers, weights: Weights, plan: Plan) -> dict:
+        """What the check of one model shows besides `evaluate`."""
+
+    def loss_difference(
+        self, labels: np.ndarray, first: Answers, second: Answers, weights: Weights, plan: Plan
+    ) -> dict[str, float]:
+        """How two models differ in a loss that the headline metric does not show."""
+        return {}
+
+    @abstractmethod
+    def can_judge(self, labels: np.ndarray) -> bool:
+        """Whether these rows are enough to be called the worst group, which would otherwise be a tiny one."""
+
     def to_dict(self) -> dict[str, Any]:
         """Entries for a stored header, with the oldest `format_version` that can hold them."""
+        if TARGETS[self.name] is not type(self):
+            raise TypeError(
+                f"{type(self).__name__} needs a `name` of its own, or it would load as {self.name}."
+            )
         column = {"label_column": self.column.to_dict()} if self.column else {}
-        return {"classes": list(self.classes), "format_version": 2, **column}
+        named = {"target": self.name, "format_version": 3} if self.identity else {}
+        return {"classes": list(self.classes), "format_version": 2, **column, **named}

@@ -1,44 +1,46 @@
 """Two classes, the negative one first. Labels are 0 and 1, and a score is the log-odds of a 1."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from shiftprune.runtime.errors import InputError
-from shiftprune.targets.base import LEAST_SLOPE, Target, Weights
+from shiftprune.targets.base import Label
+from shiftprune.targets.classification import Classification
+from shiftprune.targets.formulas import Formulas
+from shiftprune.targets.metrics.bootstrap import Plan, Weights
+from shiftprune.targets.metrics.classes import decision_metrics, weighted_auc
+from shiftprune.targets.metrics.evaluation import Answers
 
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.maximum(log_odds, -80)))
 
 
-def weighted_auc(labels: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
-    """The AUC for 0/1 `labels`; NaN if only one of them occurs."""
-    ranks, factors = np.unique(scores, return_inverse=True)[1], 1.0 if weights is None else weights
-    positives, negatives = (np.bincount(ranks, factors * (labels == label)) for label in (1, 0))
-    n_pairs = positives.sum() * negatives.sum()
-    return float((positives * (negatives.cumsum() - negatives / 2)).sum() / n_pairs) if n_pairs else np.nan
-
-
 @dataclass(frozen=True)
-class Binary(Target):
+class Binary(Classification):
     """A row is positive if its probability reaches `threshold`; without one, if it is above a half."""
 
     threshold: float | None = None
 
-    kind = "binary"
+    name = kind = "binary"
+    objectives: ClassVar = {"xgboost": "binary:logistic", "catboost": "Logloss", "lightgbm": "binary"}
 
     def with_threshold(self, threshold: float | None) -> Self:
         if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise InputError(f"A threshold is a probability from 0 to 1, not {threshold!r}.")
         return replace(self, threshold=None if threshold is None else float(threshold))
 
-    def flags(self, probabilities: np.ndarray) -> np.ndarray:
-        """Whether each row is predicted to be positive."""
-        return probabilities > 0.5 if self.threshold is None else probabilities >= self.threshold
+    @property
+    def least_flagged(self) -> float:
+        return float(np.nextafter(0.5, 1)) if self.threshold is None else self.threshold
+
+    def decisions(self, probabilities: np.ndarray) -> np.ndarray:
+        return (probabilities >= self.least_flagged).astype(int)
 
     def link(self, means: np.ndarray) -> np.ndarray:
         means = np.clip(means, 1e-7, 1 - 1e-7)
@@ -53,41 +55,44 @@ class Binary(Target):
     def headline_value(self, labels: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
         return weighted_auc(labels, scores, weights)
 
-    def calibrate(
-        self, scores: np.ndarray, labels: np.ndarray, weights: Weights = None
-    ) -> tuple[float, float]:
-        from scipy.optimize import minimize
-
-        # Platt's softened labels keep the slope finite on a few separable rows.
+    def _softened(self, labels: np.ndarray) -> np.ndarray:
+        """Platt's labels, which keep the slope finite on a few separable rows."""
         n_positive = np.count_nonzero(labels)
-        softened = np.where(labels, (n_positive + 1) / (n_positive + 2), 1 / (len(labels) - n_positive + 2))
-        centre, spread = scores.mean(), scores.std() if np.ptp(scores) > 1e-9 else 1.0
-        standard, factors = (scores - centre) / spread, 1.0 if weights is None else weights
+        return np.where(labels, (n_positive + 1) / (n_positive + 2), 1 / (len(labels) - n_positive + 2))
 
-        def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-            fitted = line[0] * standard + line[1]
-            errors = factors * (sigmoid(fitted) - softened)
-            gradient = np.array([(errors * standard).mean(), errors.mean()])
-            return (factors * self.losses(fitted, softened)).mean(), gradient
+    def member_outputs(self, classes: Sequence[Label]) -> dict[str, Any]:
+        return {"positive": classes[1]}
 
-        bounds = [(LEAST_SLOPE, None), (None, None)]
-        slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=bounds).x
-        return float(slope / spread), float(intercept - slope * centre / spread)
+    def scores_of(self, responses: np.ndarray) -> np.ndarray:
+        return self.link(responses[:, 1])
+
+    @property
+    def effect_unit(self) -> str:
+        return f"log-odds of {self.classes[1]}"
+
+    @property
+    def output_names(self) -> list[str]:
+        return [f"probability of {self.classes[1]}"]
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         positive = sigmoid(scores)
         return np.column_stack([1 - positive, positive])
-
-    def predictions(self, scores: np.ndarray) -> np.ndarray:
-        return self.class_array[self.flags(sigmoid(scores)).astype(int)]
 
     def prediction_table(self, scores: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(
             {"prediction": pd.Series(self.predictions(scores)), "probability": sigmoid(scores)}
         )
 
+    def exported(self, formulas: Formulas, scores: Sequence[str]) -> list[str]:
+        probability = formulas.sigmoid(scores[0])
+        return [formulas.flagged(probability, self.least_flagged), probability]
+
+    def detailed_metrics(self, labels: np.ndarray, answers: Answers, weights: Weights, plan: Plan) -> dict:
+        mean = {"mean_probability": np.average(answers.expected, weights=weights)}
+        decisions = decision_metrics(labels == 1, np.asarray(answers.predicted, bool), weights, plan)
+        return super().detailed_metrics(labels, answers, weights, plan) | mean | decisions
+
     def to_dict(self) -> dict[str, Any]:
-        # A reader of version 1 would pass over the threshold, and so predict otherwise.
-        return super().to_dict() | (
-            {"format_version": 1} if self.threshold is None else {"threshold": self.threshold}
-        )
+        if self.threshold is not None:
+            return super().to_dict() | {"threshold": self.threshold}
+        return super().to_dict() | ({} if self.identity else {"format_version": 1})

@@ -6,7 +6,8 @@ from typing import cast, get_args
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.tables.numerals import number_in
 from shiftprune.tables.values import NOT_A_VALUE, key_of, listed
-from shiftprune.targets import MOST_CLASSES, Kind, Label
+from shiftprune.targets import Kind, Label
+from shiftprune.targets.multiclass import MOST_CLASSES
 
 AFFIRMATIVE = {"yes", "y", "true", "t", "positive", "pos", "+", "ja", "oui", "si", "sí"}
 NEGATIVE = {"no", "n", "false", "f", "negative", "neg", "-", "none", "nein", "non"}

@@ -1,12 +1,17 @@
 """Three classes or more. A row has a score for each, and their softmax gives the probabilities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from shiftprune.targets.base import LEAST_SLOPE, Target, Weights
-from shiftprune.targets.binary import weighted_auc
+from shiftprune.targets.base import LEAST_SLOPE, Label
+from shiftprune.targets.classification import LEAST_PROBABILITY, Classification
+from shiftprune.targets.formulas import Formulas
+from shiftprune.targets.metrics.bootstrap import Weights
+from shiftprune.targets.metrics.classes import weighted_auc
 
 # Time and memory grow in step with the classes.
 MOST_CLASSES = 50
@@ -15,8 +20,10 @@ _INTERCEPT_PENALTY = 1.0
 
 
 @dataclass(frozen=True)
-class Multiclass(Target):
-    kind = "multiclass"
+class Multiclass(Classification):
+    name = kind = "multiclass"
+    objectives: ClassVar = {"xgboost": "multi:softprob", "catboost": "MultiClass", "lightgbm": "multiclass"}
+    effect_unit = "class score"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -56,7 +63,7 @@ class Multiclass(Target):
 
         def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
             fitted, pull = line[0] * standard + line[1:], _INTERCEPT_PENALTY * line[1:]
-            errors = factors[:, None] * (self.means(fitted) - softened)
+            errors = factors[:, None] * self.gradients(fitted, softened)
             total = (factors * self.losses(fitted, softened)).sum() + (pull * line[1:]).sum() / 2
             return total / n_rows, np.append((errors * standard).sum(), errors.sum(axis=0) + pull) / n_rows
 
@@ -67,8 +74,25 @@ class Multiclass(Target):
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return self.means(scores)
 
-    def predictions(self, scores: np.ndarray) -> np.ndarray:
-        return self.class_array[self.means(scores).argmax(axis=1)]
+    def decisions(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities.argmax(axis=1)
+
+    def member_outputs(self, classes: Sequence[Label]) -> dict[str, Any]:
+        return {"positive": list(classes)}
+
+    def objective(self, library: str) -> dict[str, Any]:
+        return super().objective(library) | ({} if library == "catboost" else {"num_class": self.shape[0]})
+
+    def scores_of(self, responses: np.ndarray) -> np.ndarray:
+        return self.link(responses.clip(max=1 - LEAST_PROBABILITY))
+
+    @property
+    def output_names(self) -> list[str]:
+        return [f"probability of {label}" for label in self.classes]
+
+    def exported(self, formulas: Formulas, scores: Sequence[str]) -> list[str]:
+        probabilities = formulas.softmax(scores)
+        return [*formulas.likeliest(probabilities), *probabilities]
 
     def prediction_table(self, scores: np.ndarray) -> pd.DataFrame:
         means = self.means(scores)

@@ -15,9 +15,9 @@ from shiftprune.tables.files.header import headerless_hint
 from shiftprune.tables.table import Notes, Table
 from shiftprune.tables.values import as_list, find_column, key_of, kind_of, levels_of, listed
 from shiftprune.targets import Label, Target
+from shiftprune.targets.checks import check_labels, fit_target
 from shiftprune.targets.labels import UNKNOWN, ClassLabelling, Labelling, infer_labelling, label_column
 from shiftprune.task.audit import useful_columns, warn_of_suspects
-from shiftprune.task.checks import check_labels, fit_target
 from shiftprune.task.options import TableOptions, TableSource
 from shiftprune.task.shift import shifted_rows
 from shiftprune.task.splitting import SHIFTED, SOURCE, SPLITS, TEST_SPLITS, Split, cut_rows
@@ -121,9 +121,9 @@ def assemble(
 
     classes = _keep_source_classes(sides, target, labelling.classes, notes)
     splits = _cut(sides, features, domain, by, classes, notes)
-    outcome = fit_target(classes, splits["train"], notes)
+    outcome = fit_target(classes, splits["train"].labels, splits["train"].weights, notes)
     outcome = replace(outcome, column=label_column(target, labelling, weight, group))
-    check_labels(splits, classes, notes)
+    check_labels({name: split.labels for name, split in splits.items()}, classes, notes)
     useful = useful_columns(splits["train"].frame, notes)
     if useful != features:
         splits = {name: replace(split, frame=_only(split.frame, useful)) for name, split in splits.items()}

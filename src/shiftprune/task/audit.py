@@ -9,7 +9,7 @@ from shiftprune.encoding.encoder import Encoder
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.table import Notes
 from shiftprune.tables.values import kind_of, levels_of, listed
-from shiftprune.targets import weighted_auc
+from shiftprune.targets.metrics.classes import weighted_auc
 
 _FEWEST_ROWS_TO_JUDGE = 50
 _ROWS_JUDGED = 10_000

@@ -14,9 +14,9 @@ from shiftprune.tables.frames import TableLike, as_frame
 from shiftprune.tables.table import Table, column_names
 from shiftprune.tables.values import kind_of, listed
 from shiftprune.targets import Target
-from shiftprune.targets.inferring import check_class_count, checked_kind, infer_kind
-from shiftprune.targets.labels import NumberLabelling, as_label, label_order
-from shiftprune.task.checks import fit_target
+from shiftprune.targets.arrays import classes_in, distinct_classes, labels_of
+from shiftprune.targets.checks import fit_target
+from shiftprune.targets.labels import as_label
 from shiftprune.task.splitting import SPLITS, Split
 from shiftprune.task.weights import checked_weights, scaled
 
@@ -44,7 +44,7 @@ def adopt_splits(
         if kind_of(values) != "category":
             train[given_names[tidy_name]] = values
     encoder = Encoder.fit(train, {given_names[name]: spelling for name, spelling in table.spellings.items()})
-    found = _classes(pairs["train"][1], task) if classes is None else _distinct(classes, "`classes`")
+    found = classes_in(pairs["train"][1], task) if classes is None else distinct_classes(classes, "`classes`")
 
     def conformed(rows: TableLike, split_name: str) -> pd.DataFrame:
         frame = _as_frame(rows, split_name, list(train.columns))
@@ -54,7 +54,7 @@ def adopt_splits(
     for split_name in filter(pairs.__contains__, SPLITS):
         rows, answers = pairs[split_name]
         frame = train if split_name == "train" else conformed(rows, split_name)
-        labels = _labels(answers, found, len(frame), split_name)
+        labels = labels_of(answers, found, len(frame), split_name)
         split_domains = np.asarray(domains[split_name]) if split_name in domains else None
         if split_domains is not None and split_domains.shape != labels.shape:
             raise InputError(
@@ -67,7 +67,9 @@ def adopt_splits(
     if found and splits["train"].labels.min() == splits["train"].labels.max():
         raise InputError("The train split holds only one class. It needs rows of two or more.")
     extra = None if unlabelled is None else conformed(unlabelled, "unlabelled")
-    outcome = fit_target(tuple(map(as_label, found)), splits["train"], table.notes)
+    outcome = fit_target(
+        tuple(map(as_label, found)), splits["train"].labels, splits["train"].weights, table.notes
+    )
     return outcome, splits, encoder, extra, tuple(table.notes)
 
 
@@ -93,44 +95,3 @@ def _as_frame(rows: TableLike, split_name: str, names: list[str] | None = None) 
             f"The {split_name} table repeats the column {listed(repeated)}. Rename or remove one."
         )
     return frame
-
-
-def _cells(labels: Any) -> pd.Series:
-    return pd.Series(np.asarray(labels, object).ravel(), name="y")
-
-
-def _classes(labels: Any, task: str | None) -> list[Any]:
-    """The training labels' classes, sorted; none for regression."""
-    counts = _cells(labels).value_counts().to_dict()
-    kind = infer_kind("The label", counts, are_codes=False) if task is None else checked_kind(task)
-    if kind == "binary" and len(counts) > 2:
-        raise InputError(f"`task` is binary, but the labels hold {len(counts):,} classes: {listed(counts)}.")
-    return [] if kind == "regression" else sorted(_distinct(labels, "The label"), key=label_order)
-
-
-def _distinct(labels: Any, name: str) -> list[Any]:
-    found = _cells(labels).dropna().unique().tolist()
-    if len(found) < 2:
-        held = f"only one class: {listed(found)}" if found else "no class"
-        raise InputError(f"{name} holds {held}. It needs two or more.")
-    check_class_count(name, len(found))
-    return found
-
-
-def _labels(answers: Any, classes: list[Any], n_rows: int, split_name: str) -> np.ndarray:
-    raw = _cells(answers)
-    if len(raw) != n_rows:
-        raise InputError(f"{split_name} has {n_rows:,} rows but {len(raw):,} labels.")
-    if not classes:
-        values, labelled = NumberLabelling().labels(raw.infer_objects(), split_name)
-        if not labelled.all():
-            raise InputError(f"{split_name} has no label for {(~labelled).sum():,} rows. Leave those out.")
-        return values
-    if len(strays := raw[~raw.isin(classes)].unique()):
-        raise InputError(
-            f"{split_name} has the label {listed(strays)}, but the classes are "
-            f"{listed(classes)}. Remove or relabel those rows."
-        )
-    # Not `map`, to which True is not 1.
-    codes, found = pd.factorize(raw)
-    return np.array([classes.index(label) for label in found], np.uint8)[codes]

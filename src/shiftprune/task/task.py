@@ -1,9 +1,9 @@
 """A table cut into splits, with its labels and encoder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -18,6 +18,8 @@ from shiftprune.task.digests import hash_of, hash_rows
 from shiftprune.task.options import TableOptions, takes_table_options
 from shiftprune.task.presplit import adopt_splits
 from shiftprune.task.splitting import TEST_SPLITS, Split
+
+Fit = TypeVar("Fit")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,14 +108,18 @@ class Task:
             (key_of(column.name), column.kind, column.levels, column.has_other, column.lookalikes)
             for column in self.encoder.columns
         ]
-        return hash_of(columns, [(name, self._hash(name, exact=False)) for name in names])
+        return hash_of(
+            columns, [(name, self._hash(name, exact=False)) for name in names], *self.outcome.identity
+        )
 
     def fingerprint(self, *names: str) -> str:
         """An exact hash of the raw rows and labels of these splits, or of the task. A key for caches."""
         if not names:
             return hash_of(self.digest, self.fingerprint(*self._rows))
         columns = [(key_of(column.name), column.kind) for column in self.encoder.columns]
-        return hash_of(columns, [(name, self._hash(name, exact=True)) for name in names])
+        return hash_of(
+            columns, [(name, self._hash(name, exact=True)) for name in names], *self.outcome.identity
+        )
 
     def without_tests(self) -> "Task":
         """The task as selection may see it: without `id_test` and `ood_test`."""
@@ -128,6 +134,16 @@ class Task:
         return replace(
             self, splits={name: rows for name, rows in self.splits.items() if name not in TEST_SPLITS}
         )
+
+    def _once(self, key: Hashable, fit: Callable[["Task"], Fit]) -> Fit:
+        """What `fit` makes of the task without its tests. All ensembles of the task share it."""
+        fits = vars(self.without_tests()).setdefault("_fits", {})
+        if key not in fits:
+            fits[key] = fit(self.without_tests())
+        return fits[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_fits"}
 
     @cached_property
     def _hashes(self) -> dict[tuple[str, bool], str]:

@@ -13,13 +13,13 @@ from shiftprune.pool.foreign.ensembles import (
     one_tree_forests,
     splits_on_categories,
 )
-from shiftprune.pool.foreign.estimators import Classifier, EstimatorMembers, outputs_for
+from shiftprune.pool.foreign.estimators import Classifier, EstimatorMembers
 from shiftprune.pool.foreign.fitted_rows import checked_bags
 from shiftprune.pool.foreign.inputs import OriginalInputs
 from shiftprune.pool.members import TreeMembers
 from shiftprune.pool.pool import Pool
 from shiftprune.pool.trees.packed import NODE, Trees
-from shiftprune.targets import Regression, Target
+from shiftprune.targets import Target
 from shiftprune.task.task import Task
 
 
@@ -35,7 +35,7 @@ def adopt_ensemble(
         _held(ensemble, task, inputs) if inputs else _converted(ensemble, task),
         bags,
         digest=uuid.uuid4().hex,
-        scale="probability" if task.classes else "value",
+        scale=task.outcome.member_scale(),
         classes=task.classes,
         train_digest=task.split_digest("train"),
         n_train_rows=len(train),
@@ -62,7 +62,7 @@ def convert_tree(
     nodes["input"][position[splits]] = 2 * columns[tree.feature[splits]] + missing_goes_right
     nodes["left"][position[splits]] = position[tree.children_left[splits]]
     own = tree.value[np.argsort(position), 0]
-    if isinstance(target, Regression):
+    if not hasattr(estimator, "classes_"):
         return nodes, target.member_scores(own[:, 0])
     shares = np.zeros((tree.node_count, len(target.classes)))
     shares[:, estimator.classes_.astype(int)] = own / own.sum(axis=1, keepdims=True)
@@ -81,11 +81,13 @@ def _held(ensemble: Ensemble, task: Task, inputs: OriginalInputs) -> EstimatorMe
     if is_bagging(ensemble):
         # Bagging gives its members the classes' positions as labels.
         columns = [each.tolist() for each in ensemble.estimators_features_]
-        outputs = outputs_for(task.outcome, range(len(task.classes)))
+        outputs = task.outcome.member_outputs(range(len(task.classes)))
         return EstimatorMembers(task.encoder, inputs, list(ensemble), columns, **outputs)
     members = one_tree_forests(ensemble) if splits_on_categories(ensemble) else list(ensemble)
     columns = [_own_columns(each, inputs.names) for each in members]
-    return EstimatorMembers(task.encoder, inputs, members, columns, **outputs_for(task.outcome, task.classes))
+    return EstimatorMembers(
+        task.encoder, inputs, members, columns, **task.outcome.member_outputs(task.classes)
+    )
 
 
 def _own_columns(classifier: Classifier, names: list[Any] | None) -> list[int] | None:

@@ -25,7 +25,7 @@ from shiftprune.runtime.autologging import without_autologging
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import Advance
 from shiftprune.runtime.threads import map_blocks
-from shiftprune.targets import Label, Regression, Target
+from shiftprune.targets import Label
 
 # Any object with `predict_proba` or `predict`, and for classes with `classes_`. Any library's will do.
 Classifier: TypeAlias = Any
@@ -166,10 +166,3 @@ class EstimatorMembers:
             wanted = list(range(len(wanted))) if self._shape else [1]
         by_class = [own[:, classes.index(each)] if each in classes else np.zeros(len(own)) for each in wanted]
         return np.column_stack(by_class).reshape(-1, *self._shape)
-
-
-def outputs_for(target: Target, labels: Sequence[Label]) -> dict[str, Any]:
-    """The `positive` and `span` of members that know the classes of `target` as `labels`."""
-    if isinstance(target, Regression):
-        return {"positive": None, "span": [target.low, target.high]}
-    return {"positive": list(labels) if target.shape else labels[1]}

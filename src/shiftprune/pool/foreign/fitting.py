@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import joblib
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
-from shiftprune.pool.foreign.estimators import EstimatorMembers, outputs_for
+from shiftprune.pool.foreign.estimators import EstimatorMembers
 from shiftprune.pool.foreign.inputs import EncodedInputs
 from shiftprune.pool.sampling import bag_weights
 from shiftprune.pool.settings import PoolSettings
@@ -69,7 +69,7 @@ def fit_members(
     def fit(member: int, _: int) -> tuple[BaseEstimator, list[int]]:
         rng, rows, columns = draw(member)
         labels, prototype = train.labels[rows], prototypes[member % len(prototypes)]
-        estimator = DummyClassifier() if task.classes and labels.min() == labels.max() else clone(prototype)
+        estimator = DummyClassifier() if is_classifier(prototype) and not np.ptp(labels) else clone(prototype)
         seeds = {
             key: int(rng.integers(2**31)) for key in estimator.get_params() if key.endswith("random_state")
         }
@@ -92,5 +92,5 @@ def fit_members(
         list(columns),
         voting=settings.voting,
         prior=1 / len(task.classes) if settings.balanced else prior,
-        **outputs_for(task.outcome, range(len(task.classes))),
+        **task.outcome.member_outputs(range(len(task.classes))),
     )

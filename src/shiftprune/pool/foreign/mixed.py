@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftprune.pool.foreign.estimators import Classifier, EstimatorMembers, outputs_for
+from shiftprune.pool.foreign.estimators import Classifier, EstimatorMembers
 from shiftprune.pool.foreign.inputs import OriginalInputs
 from shiftprune.pool.foreign.stored import AbsentMembers, StoredPool, as_scores
 from shiftprune.pool.pool import Pool
@@ -60,7 +60,7 @@ def adopt_pool(
         "digest": hashlib.sha256(sample + b"".join(map(np.ndarray.tobytes, stored.values()))).hexdigest()[
             :32
         ],
-        "scale": "probability" if task.classes else "value",
+        "scale": task.outcome.member_scale(),
         "classes": task.classes,
         "train_digest": task.split_digest("train"),
         "n_train_rows": len(task.splits["train"]),
@@ -84,7 +84,7 @@ def _held(estimators: Sequence[Classifier], task: Task) -> EstimatorMembers:
         _columns(name, each, frame.columns.tolist()) for name, each in zip(names, estimators, strict=True)
     ]
     inputs = OriginalInputs.fit(frame, frame, task.encoder, named=True)
-    outputs = outputs_for(task.outcome, task.classes)
+    outputs = task.outcome.member_outputs(task.classes)
     return EstimatorMembers(
         task.encoder, inputs, list(estimators), columns, by_position=by_position, **outputs
     )
@@ -108,7 +108,7 @@ def _knows_positions(name: str, estimator: Classifier, task: Task) -> bool:
                 stacklevel=2,
             )
         return False
-    if task.classes and own == set(positions):
+    if own == set(positions):
         return True
     remedy = "Fit it on this task's labels." if own else "Give a classifier, and call its fit() first."
     raise InputError(

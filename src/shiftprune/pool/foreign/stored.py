@@ -101,9 +101,8 @@ def as_scores(name: str, predictions: Any, task: Task) -> np.ndarray:
             f"The predictions for {name} must be shaped ({expected}), in the order of that split's rows, "
             f"not {matrix.shape}."
         )
-    if not np.isfinite(matrix).all() or (target.classes and not 0 <= matrix.min() <= matrix.max() <= 1):
-        kind = "probabilities from 0 to 1" if target.classes else "finite"
-        raise InputError(f"The predictions for {name} must be {kind}, with none missing.")
+    if wanted := target.fault_in(matrix):
+        raise InputError(f"The predictions for {name} must be {wanted}, with none missing.")
     return np.rint(255 * target.member_scores(matrix.T).clip(0, 1)).astype(np.uint8, order="C")
 
 

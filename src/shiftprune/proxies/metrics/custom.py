@@ -132,7 +132,10 @@ def _group_by_group(name: str, function: Callable[..., Any], asked: _Asked) -> C
                 # Signed labels, so that the user's `2 * labels - 1` does not wrap around.
                 labels, predictions = groups.encoded[rows] + np.int64(0), batch.probabilities[sums[rows]]
                 value = asked.call(
-                    function, batch.view.in_units(labels), batch.view.in_units(predictions), **more
+                    function,
+                    batch.view.target.in_units(labels),
+                    batch.view.target.in_units(predictions),
+                    **more,
                 )
                 if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
                     raise InputError(f"The metric {name!r} must return one number, not {value!r:.80}.")

@@ -84,7 +84,7 @@ def eiil(inputs: SliceInputs) -> np.ndarray:
 
     The products of several classes add up. For a number, the prediction less its mean stands for the logit.
     """
-    middle = 0.5 if inputs.view.target.classes else inputs.view.positive_share
+    middle = inputs.view.positive_share if inputs.view.scale == "value" else 0.5
     parts = inputs.view.parts
     return (
         np.sum(

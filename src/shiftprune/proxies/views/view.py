@@ -9,10 +9,8 @@ from numpy.typing import ArrayLike
 
 from shiftprune.pool.scales import Scale, to_probability
 from shiftprune.proxies.engine.sums import CERTAIN, VOTE_SHIFT, sum_members
-from shiftprune.targets import Binary, Regression, Target
+from shiftprune.targets import Binary, Target
 
-# A few wild labels would otherwise decide every squared error. The usual ones lie from 0 to 1.
-_LABEL_REACH = -1, 2
 _TWO_CLASSES = Binary((0, 1))
 
 
@@ -42,10 +40,7 @@ class View:
         weights: np.ndarray | None = None,
     ) -> "View":
         """From labels as a task has them."""
-        labels = (
-            labels.astype(np.uint8) if target.classes else target.member_scores(labels).clip(*_LABEL_REACH)
-        )
-        return cls(predictions, labels, shares, scale, weights, None, target)
+        return cls(predictions, target.view_labels(labels), shares, scale, weights, None, target)
 
     @cached_property
     def parts(self) -> list["View"]:
@@ -65,12 +60,7 @@ class View:
     @property
     def unit(self) -> float:
         """How much of the label a step from score 0 to score 1 is."""
-        return float(np.ptp(self.in_units(np.arange(2))))
-
-    def in_units(self, scores: np.ndarray) -> np.ndarray:
-        """Scores or `labels` of a regression, as the user's numbers. Those of classes stay as they are."""
-        target = self.target
-        return target.low + (target.high - target.low) * scores if isinstance(target, Regression) else scores
+        return float(np.ptp(self.target.in_units(np.arange(2))))
 
     @property
     def n_rows(self) -> int:
@@ -102,7 +92,7 @@ class View:
         """In the user's units, as float32 shaped (members, rows) or (members, rows, classes)."""
         scores = self.predictions if members is None else self.predictions[..., members, :]
         scores = scores if rows is None else scores[..., rows]
-        meanings = self.in_units(to_probability(np.arange(CERTAIN + 1) / CERTAIN, self.scale))
+        meanings = self.target.in_units(to_probability(np.arange(CERTAIN + 1) / CERTAIN, self.scale))
         return meanings.astype(np.float32)[np.moveaxis(scores, (-2, -1), (0, 1))]
 
     def take(self, rows: np.ndarray) -> "View":

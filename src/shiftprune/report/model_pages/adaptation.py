@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shiftprune.evaluation.answers import answers_of_scores
 from shiftprune.evaluation.assessment import Assessment
-from shiftprune.evaluation.bootstrap import Estimate, bootstrap_means, estimate
 from shiftprune.model import Model
 from shiftprune.report.model_pages.assessment import NAMES, before_and_after_blocks, with_interval
 from shiftprune.report.parts.blocks import Block
+from shiftprune.targets.metrics.bootstrap import Estimate, bootstrap_means, estimate
 from shiftprune.task.splitting import Split
 
 _METHOD = (
@@ -26,8 +25,8 @@ class BeforeAndAfter:
     def __init__(self, original: Model, adapted: Model, rows: Split, held_out: np.ndarray) -> None:
         target, scores = original.target, original.scores(rows.frame)
         answers = {
-            "after": answers_of_scores(adapted.target, held_out),
-            "before": answers_of_scores(target, scores),
+            "after": adapted.target.answers(held_out),
+            "before": target.answers(scores),
         }
         self._assessment = Assessment(target, rows, answers)
         self._after, self._before = self._assessment.table.to_dict("records")

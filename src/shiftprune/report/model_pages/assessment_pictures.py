@@ -6,10 +6,10 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from shiftprune.evaluation.answers import Answers
 from shiftprune.evaluation.assessment import Assessment
 from shiftprune.evaluation.thresholds import operating_points
 from shiftprune.report.parts.canvas import COLOURS, GREY, canvas, shorten
+from shiftprune.targets import Answers
 from shiftprune.task.splitting import Split
 
 _N_BINS, _FEWEST_ROWS_OF_A_BIN = 10, 20

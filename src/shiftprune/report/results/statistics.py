@@ -10,9 +10,9 @@ from scipy import stats
 
 from shiftprune.baselines import BASELINES
 from shiftprune.evaluation import estimate, is_held_out, paired_difference
-from shiftprune.evaluation.bootstrap import CONFIDENCE
 from shiftprune.report.parts.headlines import headline_in
 from shiftprune.report.results.published import paper_name
+from shiftprune.targets.metrics.bootstrap import CONFIDENCE
 
 OURS = ("distilled", "pruned", "refined", "adapted")
 # These baselines are fitted for each proxy, and compared only with our models of that proxy.

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from shiftprune.evaluation.bootstrap import CONFIDENCE, estimate
 from shiftprune.report.results.comparison import Comparison
 from shiftprune.report.results.statistics import ALL_DATASETS
+from shiftprune.targets.metrics.bootstrap import CONFIDENCE, estimate
 
 _ENDS = [f"difference{end}" for end in ("", "_low", "_high", "_seeds_low", "_seeds_high")]
 _COLUMNS = ["dataset", "split", "metric", "first", "second", "n_seeds", *_ENDS]

@@ -63,8 +63,9 @@ class SearchProblem:
             raise InputError("The target rows have no labels. Use a proxy on the oob or validation view.")
         rows = self._view(view)
         self.sees = most_revealing(self.sees, VIEWS[view or self._objectives.first_view].sees)
+        # A view holds classes as their positions, and numbers on the members' scale.
         labels = (
-            self._target.member_labels(rows.labels) if self._target.classes else rows.in_units(rows.labels)
+            self._target.encode(rows.labels) if self._target.shape else self._target.in_units(rows.labels)
         )
         return labels.astype(np.float32)
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftprune.runtime.kernel import kernel
-from shiftprune.targets import Weights
 
 N_RESAMPLES = 1000
 CONFIDENCE = 0.95
 _FEWEST_DRAWS = 2**18
 Plan = tuple[np.ndarray, np.ndarray]
+# One for each row, with a mean of 1; or None if all rows count the same.
+Weights = np.ndarray | None
 
 
 class Estimate(NamedTuple):
@@ -24,6 +25,9 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+    def named(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
 def estimate(value: float, resampled: np.ndarray) -> Estimate:

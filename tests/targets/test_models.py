@@ -10,9 +10,11 @@ from sklearn.base import is_classifier, is_regressor
 
 import shiftprune as sp
 from shiftprune.evaluation import evaluate_splits
-from shiftprune.evaluation.bootstrap import resampling_plan
-from shiftprune.evaluation.scoring import evaluate, evaluate_numbers
 from shiftprune.learners import LIBRARIES, fit_learner, load_learner
+from shiftprune.targets import Answers
+from shiftprune.targets.metrics.bootstrap import resampling_plan
+from shiftprune.targets.metrics.classes import evaluate
+from shiftprune.targets.metrics.numbers import evaluate_numbers
 from tests.made_up import stays
 
 QUICK = {"n_trees": 60, "size": 12, "n_generations": 1, "search_params": {"population": 4}}
@@ -139,7 +141,10 @@ def test_the_metrics_of_several_classes_and_their_resamples_match_scikit_learn()
 def test_the_metrics_of_numbers_and_their_resamples_match_scikit_learn():
     labels, errors, weights = np.random.default_rng(0).exponential(size=(3, 200))
     predictions = labels + errors - 1
-    found, (draws, offsets) = evaluate_numbers(labels, predictions, weights=weights), resampling_plan(labels)
+    found, (draws, offsets) = (
+        evaluate_numbers(labels, Answers(predictions), weights=weights),
+        resampling_plan(labels),
+    )
     plain = {
         "r2": metrics.r2_score,
         "rmse": metrics.root_mean_squared_error,

@@ -1,0 +1,24 @@
+"""The operations in which a target writes its link for an export."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+
+class Formulas(Protocol):
+    """Each takes and gives expressions of the export's own language, with one value for each row."""
+
+    def add(self, first: str, second: str | float) -> str: ...
+
+    def multiply(self, first: str, second: str | float) -> str: ...
+
+    def exp(self, exponent: str) -> str: ...
+
+    def sigmoid(self, log_odds: str) -> str: ...
+
+    def softmax(self, scores: Sequence[str]) -> list[str]: ...
+
+    def flagged(self, probability: str, least: float) -> str:
+        """The second of two classes where the probability reaches `least`, and else the first."""
+
+    def likeliest(self, probabilities: Sequence[str]) -> tuple[str, str]:
+        """The first class with the highest probability, and that probability."""

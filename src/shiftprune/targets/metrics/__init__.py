@@ -1,0 +1,1 @@
+"""The metrics by which each kind of target judges a model, with their intervals."""
