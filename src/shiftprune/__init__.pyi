@@ -1,14 +1,14 @@
 # For editors and type checkers, which cannot follow the lazy imports of __init__.py.
 from shiftprune.baselines import register_baseline as register_baseline
 from shiftprune.datasets import load_task as load_task
-from shiftprune.evaluation.assessment import evaluate as evaluate
-from shiftprune.evaluation.drift import monitor as monitor
-from shiftprune.evaluation.thresholds import choose_threshold as choose_threshold
 from shiftprune.exporting import export as export
-from shiftprune.finishing.adaptation import adapt as adapt
 from shiftprune.finishing.building import build_model as build_model
 from shiftprune.model import Model as Model
 from shiftprune.model import load_model as load_model
+from shiftprune.operations.adapt import adapt as adapt
+from shiftprune.operations.evaluate import evaluate as evaluate
+from shiftprune.operations.monitor import monitor as monitor
+from shiftprune.operations.threshold import choose_threshold as choose_threshold
 from shiftprune.pool import Pool as Pool
 from shiftprune.pool import adopt_pool as adopt_pool
 from shiftprune.pool import grow_pool as grow_pool

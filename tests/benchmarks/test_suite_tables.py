@@ -16,10 +16,10 @@ from benchmarks.suite.recipe import task_table, yes_or_no
 from benchmarks.suite.reporting import difference, differences_table, results_table
 from benchmarks.suite.scores import Fit
 from shiftprune.evaluation import evaluate
-from shiftprune.experiment.destinations import output_folder
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.runner import Options, run_experiment
 from shiftprune.experiment.study_reader import read_study
+from shiftprune.operations.destinations import output_folder
 from shiftprune.tracking import Store
 
 # Takes AutoGluon's place, since that needs an environment of its own: it ranks rows by `x`.

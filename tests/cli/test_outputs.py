@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shiftprune.experiment.destinations import output_folder
 from shiftprune.experiment.outputs import expected_entries
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.study_reader import read_study
 from shiftprune.finishing.building import build_model
+from shiftprune.operations.destinations import output_folder
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.output_folder import MANIFEST
 from tests.cli.harness import QUICK, exit_status, runs

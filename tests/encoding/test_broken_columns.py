@@ -8,8 +8,8 @@ import shiftprune as sp
 from shiftprune.encoding import Encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
 from shiftprune.evaluation import evaluate_splits
-from shiftprune.experiment.predicting import predict_file
 from shiftprune.finishing.building import build_model
+from shiftprune.operations.predict import predict_file
 from shiftprune.tables.files import text
 
 pytestmark = pytest.mark.filterwarnings("error::shiftprune.ShiftPruneWarning")

@@ -107,6 +107,16 @@ def test_a_pruned_forest_is_logged_in_the_active_run(folder):
         sp.log_model(forest)
 
 
+def test_loading_goes_on_if_mlflows_checks_cannot_be_lifted(folder, monkeypatch):
+    X = visits()[["age", "pulse"]].astype(float)
+    model = sp.ShiftPruneClassifier(n_trees=10, size=3, distill=False).fit(X, X["age"] > 60).model_
+    uri = sp.log_model(model).model_uri
+    monkeypatch.delattr("shiftprune.model.serving.leave_inputs_to_the_model")
+    served = mlflow.pyfunc.load_model(uri)
+    assert served.metadata.get_input_schema().input_names() == ["age", "pulse"]
+    assert served.predict(X)["prediction"].tolist() == model.predict(X).tolist()
+
+
 class OverSixty:
     classes_ = (0, 1)
 

@@ -12,14 +12,18 @@ from typing import Annotated, Any
 import typer
 
 from shiftprune import __version__
-from shiftprune.cli.adapting import adapt
+from shiftprune.cli.adapt import adapt
+from shiftprune.cli.evaluate import evaluate
 from shiftprune.cli.experiments import report, run, screen
+from shiftprune.cli.explain import explain
+from shiftprune.cli.export import export
 from shiftprune.cli.help_sections import CommandsInSections, FlagsInSections
-from shiftprune.cli.judging import evaluate, threshold
 from shiftprune.cli.lookups import cache, proxies
 from shiftprune.cli.mlflow_settings import mlflow_settings
-from shiftprune.cli.models import export, predict, register
-from shiftprune.cli.watching import explain, monitor
+from shiftprune.cli.monitor import monitor
+from shiftprune.cli.predict import predict
+from shiftprune.cli.register import register
+from shiftprune.cli.threshold import threshold
 from shiftprune.experiment.wording import as_flags
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.progress import show_progress

@@ -105,8 +105,8 @@ def report(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the page and tables.")] = Path("report"),
 ) -> None:
     """Build the report of one experiment or several from the MLflow store."""
-    from shiftprune.experiment.destinations import PAGE, output_folder
     from shiftprune.experiment.outputs import publish_report
+    from shiftprune.operations.destinations import PAGE, output_folder
     from shiftprune.tracking import experiments_to_report, open_existing_store
 
     if every and run_id:
@@ -121,12 +121,12 @@ def report(
 
 def _execute(command: Literal["run", "screen"], given: dict[str, Any], settings: dict[str, Any]) -> None:
     """`given` holds every flag by name, and `settings` the study settings that only this command has."""
-    from shiftprune.experiment.destinations import PAGE, output_folder, storage_paths
     from shiftprune.experiment.dry_run import list_jobs
     from shiftprune.experiment.outputs import expected_entries
     from shiftprune.experiment.plan import Plan
     from shiftprune.experiment.runner import Options, run_experiment
     from shiftprune.experiment.study_reader import data_paths, read_study
+    from shiftprune.operations.destinations import PAGE, output_folder, storage_paths
     from shiftprune.tracking import Store, ui_command, ui_link
 
     grid = {"datasets": given["data"], "seeds": given["seed"], "sizes": given["size"]}

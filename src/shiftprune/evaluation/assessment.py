@@ -1,7 +1,7 @@
 """A fitted model on labelled rows: overall, group by group, and against other models."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,8 @@ import pandas as pd
 
 from shiftprune.evaluation.answers import own_answers, rival_answers
 from shiftprune.evaluation.subgroups import ALL_ROWS, mark_worst, subgroups
-from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.predictor import Predictor
-from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.runtime.errors import ShiftPruneWarning
 from shiftprune.runtime.progress import progress
 from shiftprune.targets import Target, Weights
 from shiftprune.targets.metrics.bootstrap import Plan, resampling_plan
@@ -101,40 +100,6 @@ def assess(name: str, model: Predictor, table: Any, rows: Split, rivals: Mapping
     if rows.groups is not None and assessment.n_independent < _FEW_GROUPS:
         _warn(f"The rows form only {assessment.n_independent} groups, so the intervals are too narrow.")
     return assessment
-
-
-def evaluate(
-    model: Predictor,
-    X: Any,
-    y: Any = None,
-    *,
-    by: str | Sequence[str] = (),
-    against: Any = (),
-    weight: Any = None,
-    group: Any = None,
-) -> pd.DataFrame:
-    """Score a model on labelled rows. The result has a row for each model and group, with all rows first.
-
-    Args:
-        model: A shiftprune model.
-        X: A table, or the path of one. Its rows should be new to the model.
-        y: The labels, or their column. By default, the column that the model was trained on.
-        by: Columns of `X` to break the results down by. The model need not use them.
-        against: A fitted model of any library that takes `X`'s columns, a list of them, or a dict by name.
-            In their rows, `difference` is the AUC or R² of `model` minus their own.
-        weight: Each row's weight, or their column.
-        group: Each row's group, or their column. Intervals then resample groups.
-    """
-    model = getattr(model, "model_", model)
-    if not isinstance(model, Predictor):
-        raise InputError(
-            f"evaluate takes a shiftprune Model, not {type(model).__name__}. Others go in `against`."
-        )
-    if not isinstance(against, Mapping):
-        rivals = against if isinstance(against, list | tuple) else [against]
-        against = {f"{type(each).__name__} {at + 1}": each for at, each in enumerate(rivals)}
-    rows = labelled_rows(model, X, y, weight=weight, group=group, by=by)
-    return assess("model", model, X, rows, against).table
 
 
 def _warn(message: str) -> None:

@@ -62,24 +62,6 @@ class Drift:
         return pd.DataFrame(rows, columns=["output", "mean", "mean_before", "distance"])
 
 
-def monitor(model: Model, X: Any, *, reference: Any = None, ignore: str | Sequence[str] = ()) -> pd.DataFrame:
-    """Find the columns in which `X` differs from the model's training rows. No labels are needed.
-
-    Args:
-        model: A model, which holds summaries of its training rows.
-        X: Any table with the model's columns.
-        reference: Rows to compare with instead. A model of release 0.1.0 needs them.
-        ignore: Columns that are expected to move, such as the month. They never count as drifted.
-
-    Returns:
-        A row for each column: the `drifted` ones first, then by `importance` to the model. The shift in
-        the predictions is in its `attrs["predictions"]`.
-    """
-    drift = measure_drift(model, X, reference, ignore)
-    drift.table.attrs["predictions"] = drift.prediction_table.to_dict("records")
-    return drift.table
-
-
 def measure_drift(model: Model, X: Any, reference: Any = None, ignore: str | Sequence[str] = ()) -> Drift:
     if not isinstance(model, Model):
         raise InputError(f"monitor needs a shiftprune Model, not a {type(model).__name__}. See load_model.")

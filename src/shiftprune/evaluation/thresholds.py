@@ -3,13 +3,10 @@
 import warnings
 from dataclasses import asdict, dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shiftprune.model.labelled import labelled_rows
-from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.targets import Weights
 from shiftprune.task.splitting import Split
@@ -55,35 +52,6 @@ class Goal:
             if self.recall
             else f"a precision of at least {self.precision:g}"
         )
-
-
-def choose_threshold(
-    model: Predictor,
-    X: Any,
-    y: Any = None,
-    *,
-    recall: float | None = None,
-    precision: float | None = None,
-    alert_rate: float | None = None,
-    cost: tuple[float, float] | None = None,
-    weight: Any = None,
-) -> float:
-    """The threshold that meets one goal on these rows, for `Model.with_threshold`.
-
-    Args:
-        model: A model of two classes.
-        X: A table, or the path of one. Its rows should be new to the model.
-        y: The labels, or their column. By default, the column that the model was trained on.
-        recall: Flag the fewest rows that include this share of the positives.
-        precision: Find the most positives while this share of the flagged rows is positive.
-        alert_rate: Flag at most this share of the rows.
-        cost: Minimise the total of these costs of a false positive and a false negative.
-        weight: Each row's weight, or their column.
-    """
-    goal = Goal(recall, precision, alert_rate, cost)
-    model.target.with_threshold(0.5)
-    rows = labelled_rows(model, X, y, weight=weight)
-    return best_threshold(rows, model.predict_proba(rows.frame)[:, 1], goal)
 
 
 def best_threshold(rows: Split, probabilities: np.ndarray, goal: Goal) -> float:

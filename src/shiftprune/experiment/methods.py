@@ -16,13 +16,13 @@ from shiftprune.encoding.broken_columns import each_column_once
 from shiftprune.evaluation import RECALLS, evaluate_splits
 from shiftprune.evaluation.breakdowns import results_by_group
 from shiftprune.evaluation.subgroups import DOMAIN, group_metric
-from shiftprune.experiment.in_use import csv_bytes
 from shiftprune.experiment.jobs import MethodJob, fixed_size, flatten
 from shiftprune.experiment.pools import current_pool
 from shiftprune.experiment.workers import Failure, attempt
 from shiftprune.finishing.adaptation import adapt_to
 from shiftprune.model import Model
 from shiftprune.pool import Pool
+from shiftprune.report.parts.spreadsheet import csv_bytes
 from shiftprune.study import Study, create_study
 from shiftprune.study.objectives import COSTS, most_revealing
 from shiftprune.task.task import Task

@@ -12,8 +12,8 @@ from shiftprune import tracking
 from shiftprune.evaluation import find_weak_spots
 from shiftprune.evaluation.breakdowns import breakdown_columns
 from shiftprune.experiment.descriptions import domain_column
-from shiftprune.experiment.destinations import MODEL, PAGE
 from shiftprune.experiment.plan import Plan
+from shiftprune.operations.destinations import MODEL, PAGE
 from shiftprune.report import EXPORTS, Findings, cautions, write_report
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.output_folder import OutputFolder

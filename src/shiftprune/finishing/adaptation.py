@@ -2,14 +2,12 @@
 
 import logging
 import warnings
-from typing import Any
 
 import numpy as np
 
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
 from shiftprune.finishing.additive import as_plain_sum
 from shiftprune.finishing.correction import Correction
-from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.model import Model, replace_parts
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
@@ -28,30 +26,8 @@ _MOST_VALUES = 2**27
 _log = logging.getLogger(__name__)
 
 
-def adapt(model: Model, X: Any, y: Any = None, *, weight: Any = None, group: Any = None) -> Model:
-    """A new model of the same size, corrected by labelled rows from the population that it now serves.
-
-    The model keeps its splits and changes its values, by as much as the rows give evidence for.
-
-    Args:
-        model: It is left as it is.
-        X: A table or a file, with a random sample of at least 10 rows that the model was not trained on.
-        y: Each row's label, or the name of their column. By default, the column that it was trained on.
-        weight: Each row's weight, or the name of their column.
-        group: Each row's group, or the name of their column. A group is held out whole when a regression
-            model's interval is renewed.
-    """
-    model = getattr(model, "model_", model)
-    if not isinstance(model, Model):
-        raise InputError(
-            f"adapt takes a shiftprune Model, not a {type(model).__name__}. "
-            "Use the result of prune, load_model or best_model, or a fitted estimator."
-        )
-    return adapt_to(model, labelled_rows(model, X, y, weight=weight, group=group))
-
-
 def adapt_to(model: Model, rows: Split) -> Model:
-    """`adapt` for rows that are already read."""
+    """The model with its values corrected. `operations.adapt` also records the step."""
     _check(model, rows)
     with progress("Adapting"):
         start, rows = as_plain_sum(model, rows.frame), _affordable(model, rows)
@@ -132,4 +108,4 @@ def _check(model: Model, rows: Split) -> None:
             "Unless the threshold came from costs, choose it again on other labelled rows."
         )
     for caution in cautions:
-        warnings.warn(caution, ShiftPruneWarning, stacklevel=4)
+        warnings.warn(caution, ShiftPruneWarning, stacklevel=5)

@@ -16,7 +16,7 @@ from shiftprune.learners.forest import RandomForest
 from shiftprune.learners.library import LabelledMatrix, Library, Training
 from shiftprune.learners.settings import LearnerSettings, Parameters, packaged_settings
 from shiftprune.model.model import REQUIREMENTS, Model, load_model
-from shiftprune.model.predictor import Predictor
+from shiftprune.model.predictor import Predictor, with_history
 from shiftprune.pool.storage import reading, writing
 from shiftprune.runtime.autologging import without_autologging
 from shiftprune.targets import Target, load_target
@@ -75,14 +75,19 @@ class Learner(Predictor):
                 library=self.library.name,
                 features=self.features.to_dict(),
                 parameters=self.parameters,
+                history=self._history,
             )
+
+    def _content(self) -> list[object]:
+        return [*super()._content(), np.frombuffer(self.library.to_bytes(), np.uint8)]
 
 
 def load_learner(folder: str | PathLike[str]) -> Learner:
     with reading(Path(folder), "learner") as header:
         library = LIBRARIES[header["library"]].from_bytes(Path(folder, _TREES_FILE).read_bytes())
         features = Features.from_dict(header["features"])
-        return Learner(library, features, load_target(header), header["parameters"])
+        learner = Learner(library, features, load_target(header), header["parameters"])
+        return with_history(learner, header.get("history", ()))
 
 
 def load_predictor(folder: str | PathLike[str]) -> Model | Learner:

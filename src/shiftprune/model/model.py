@@ -19,7 +19,7 @@ from shiftprune.model.calibration import Calibration
 from shiftprune.model.estimator_api import FittedEstimator
 from shiftprune.model.explainer import Explainer
 from shiftprune.model.linear import LinearPart
-from shiftprune.model.predictor import Predictor
+from shiftprune.model.predictor import Predictor, derived, with_history
 from shiftprune.pool.members import Members, load_members
 from shiftprune.pool.storage import reading, writing
 from shiftprune.pool.trees.members import TreeMembers
@@ -141,7 +141,13 @@ class Model(Predictor, FittedEstimator):
         rows = conform(self._as_frame(X), self.encoder, "The reference")
         if not len(rows):
             raise InputError("The reference has no rows. Give some that are like the training rows.")
-        return with_background(self, rows, rows)
+        data = {"rows": {"reference": len(rows)}}
+        return derived(self, with_background(self, rows, rows), "reference", data=data)
+
+    def _content(self) -> list[Any]:
+        values = [self._parts.trees.values] if isinstance(self._parts, TreeMembers) else []
+        linear = self._linear and self._linear.to_dict()
+        return [*super()._content(), self.members, self.weights, asdict(self._calibration), linear, *values]
 
     def requirements(self) -> list[str]:
         """The distributions that loading and predicting import, besides shiftprune."""
@@ -156,6 +162,7 @@ class Model(Predictor, FittedEstimator):
                 weights=self.weights.tolist(),
                 calibration=asdict(self._calibration),
                 members=self._parts.save(scratch),
+                history=self._history,
             )
             if self._linear:
                 header.update(linear=self._linear.to_dict(), format_version=2)
@@ -216,7 +223,7 @@ def load_model(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> M
         folder = next((header.parent for header in sorted(folder.rglob("model.json"))), folder)
     with reading(folder, "model") as header:
         parts = load_members(folder, header["members"], trusted)
-        return Model(
+        model = Model(
             parts,
             np.array(header["pool_indices"], np.int64),
             np.array(header["weights"], np.float64),
@@ -225,3 +232,4 @@ def load_model(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> M
             LinearPart.from_dict(header["linear"], parts.encoder) if "linear" in header else None,
             Background.load(folder) if Background.FILE in header["files"] else None,
         )
+        return with_history(model, header.get("history", ()))

@@ -2,20 +2,26 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from shiftprune import __version__
 from shiftprune.encoding import Encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
+from shiftprune.model.history import Step, merged
 from shiftprune.targets import Target
+from shiftprune.task.digests import hash_of
+from shiftprune.task.task import Task
 
 
 class Predictor(ABC):
     """`X` is any table or record with the training columns in any order, or an array with them in order."""
 
     target: Target
+    _history: tuple[Step, ...] = ()
 
     @property
     @abstractmethod
@@ -42,7 +48,11 @@ class Predictor(ABC):
         """A copy that predicts the positive class from this probability up. None removes the threshold."""
         changed = copy.copy(self)
         changed.target = self.target.with_threshold(threshold)
-        return changed
+        return derived(self, changed, "threshold", settings={"threshold": threshold})
+
+    def _content(self) -> list[Any]:
+        """Arrays and plain data that tell this model from any other."""
+        return [self.target.to_dict()]
 
     def _checked_scores(self, X: Any) -> np.ndarray:
         frame = self._as_frame(X)
@@ -52,3 +62,33 @@ class Predictor(ABC):
 
     def _as_frame(self, X: Any) -> pd.DataFrame:
         return self.encoder.as_frame(X)
+
+
+AnyPredictor = TypeVar("AnyPredictor", bound=Predictor)
+
+
+def with_history(model: AnyPredictor, steps: Iterable[Step]) -> AnyPredictor:
+    changed = copy.copy(model)
+    changed._history = tuple(steps)
+    return changed
+
+
+def trained(model: AnyPredictor, task: Task, **settings: Any) -> AnyPredictor:
+    """A copy whose history starts with its training on `task`."""
+    splits, held_out = ("train", "validation"), task.splits["validation"]
+    rows = {name: len(task.splits[name]) for name in splits}
+    data = {"name": task.name, "digest": task.split_digest(*splits), "label": task.target, "rows": rows}
+    score = model.target.headline_value(held_out.labels, model.scores(held_out.frame), held_out.weights)
+    first = with_history(model, [{"action": "train", "release": __version__}])
+    return amended(first, data=data, settings=settings, scores={"validation": {model.target.headline: score}})
+
+
+def derived(parent: Predictor, model: AnyPredictor, action: str, **parts: Any) -> AnyPredictor:
+    """A copy of `model` with the history of `parent`, and the step that led from there."""
+    step = merged({"action": action, "release": __version__}, parent={"digest": hash_of(*parent._content())})
+    return with_history(model, [*parent._history, merged(step, **parts)])
+
+
+def amended(model: AnyPredictor, **parts: Any) -> AnyPredictor:
+    """A copy that knows more of its last step."""
+    return with_history(model, [*model._history[:-1], merged(model._history[-1], **parts)])

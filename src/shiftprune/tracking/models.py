@@ -22,8 +22,9 @@ from mlflow.types import ColSpec, Schema
 
 from shiftprune.learners import Learner, load_predictor
 from shiftprune.model import Model
+from shiftprune.model.serving import READS_OWN_INPUTS
 from shiftprune.runtime.errors import InputError
-from shiftprune.tracking import shiftprune_loader
+from shiftprune.tracking import shiftprune_model_loader
 from shiftprune.tracking.failures import STORE_ERRORS, brief
 from shiftprune.tracking.inputs import column_schema
 from shiftprune.tracking.naming import model_name
@@ -132,21 +133,21 @@ def _pyfunc_arguments(model: Model | Learner) -> Iterator[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         # We give no input example, because it would put rows of the user's data in the model.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
-        ensemble, archive = Path(scratch, _ENSEMBLE), Path(scratch, shiftprune_loader.CODE_ARCHIVE)
+        ensemble, archive = Path(scratch, _ENSEMBLE), Path(scratch, shiftprune_model_loader.CODE_ARCHIVE)
         model.save(ensemble)
         archive.write_bytes(_code_archive())
         yield {
-            "loader_module": Path(shiftprune_loader.__file__).stem,
+            "loader_module": Path(shiftprune_model_loader.__file__).stem,
             "data_path": str(ensemble),
-            "code_paths": [shiftprune_loader.__file__, str(archive)],
+            "code_paths": [shiftprune_model_loader.__file__, str(archive)],
             "pip_requirements": [f"{name}=={version(name)}" for name in ("mlflow", *model.requirements())],
             # MLflow would otherwise copy the lock file of the uv project in the working directory.
             "uv_project_path": scratch,
-            "model_config": {"output": shiftprune_loader.WHOLE_TABLE},
+            "model_config": {"output": shiftprune_model_loader.WHOLE_TABLE},
             "signature": _signature(model),
             "metadata": {
                 "columns": {column.name: column.kind for column in model.encoder.columns},
-                shiftprune_loader.READS_OWN_INPUTS: not _needs_typed_requests(model),
+                READS_OWN_INPUTS: not _needs_typed_requests(model),
             },
         }
 

@@ -1,6 +1,7 @@
 """The run of a command that uses a saved model, tied to that model."""
 
 import json
+import re
 import tempfile
 import time
 import uuid
@@ -56,6 +57,17 @@ def model_id_of(address: str) -> str | None:
             return mlflow.models.get_model_info(address).model_id
         return yaml.safe_load(Path(address, "MLmodel").read_bytes()).get("model_id")
     return None
+
+
+def place_of(address: str) -> dict[str, str]:
+    """An MLflow address, with the registered version that it now stands for. A folder's path is not kept."""
+    place = {"address": address} if is_model_uri(address) else {}
+    if named := re.fullmatch(r"models:/([^/]+)(?:@([\w-]+)|/(\d+))", address):
+        name, alias, version = named.groups()
+        with suppress(*STORE_ERRORS):
+            version = version or mlflow.MlflowClient().get_model_version_by_alias(name, alias).version
+            place |= {"name": name, "version": str(version)}
+    return place
 
 
 def load_foreign_model(address: str) -> Any:

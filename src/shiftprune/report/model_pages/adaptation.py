@@ -68,10 +68,13 @@ class BeforeAndAfter:
             "Before and after": [_METHOD, *before_and_after_blocks(self._assessment)],
         }
 
-    def metrics(self) -> dict[str, float]:
+    def scores(self) -> dict[str, dict[str, float]]:
         keys = [
             key for key in ("auc", "log_loss", "r2", "rmse") if not np.isnan(self._before.get(key, np.nan))
         ]
         stages = {"before": self._before, "cross_validated": self._after}
-        named = {f"{stage}_{key}": row[key] for stage, row in stages.items() for key in keys}
+        return {stage: {key: row[key] for key in keys} for stage, row in stages.items()}
+
+    def metrics(self) -> dict[str, float]:
+        named = {f"{stage}_{key}": row[key] for stage, row in self.scores().items() for key in row}
         return named | {"n_rows": self._before["n_rows"]}

@@ -20,15 +20,23 @@ def write_csv(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> int:
     n_rows = 0
     with atomic_file(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         for number, batch in enumerate([table] if isinstance(table, pd.DataFrame) else table):
-            safe = batch.copy(deep=False)
-            for position, dtype in enumerate(batch.dtypes):
-                if dtype.kind in "OU":
-                    safe.isetitem(position, _as_text(batch.iloc[:, position]))
-            header = list(_as_text(pd.Series(batch.columns))) if number == 0 else False
-            # With this ending a cell that holds either of its characters is quoted, so it cannot start a row.
-            safe.to_csv(file, index=False, header=header, lineterminator="\r\n")
+            file.write(_csv_text(batch, with_header=number == 0))
             n_rows += len(batch)
     return n_rows
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    return _csv_text(table, with_header=True).encode()
+
+
+def _csv_text(table: pd.DataFrame, with_header: bool) -> str:
+    safe = table.copy(deep=False)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind in "OU":
+            safe.isetitem(position, _as_text(table.iloc[:, position]))
+    header = list(_as_text(pd.Series(table.columns))) if with_header else False
+    # With this ending a cell that holds either of its characters is quoted, so it cannot start a row.
+    return safe.to_csv(index=False, header=header, lineterminator="\r\n")
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

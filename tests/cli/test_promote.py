@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import shiftprune as sp
-from shiftprune.experiment.promoting import _is_clear_gain
+from shiftprune.operations.promote import _is_clear_gain
 from tests.cli.harness import QUICK, runs
 from tests.made_up import stays
 from tests.made_up_models import model_of, quick_model

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.output_folder import OutputFolder, check_writable, is_within
 
-PAGE, MODEL = "report.html", "model"
+PAGE, MODEL, RESULTS = "report.html", "model", "results.csv"
 # Release 0.1.0 wrote no manifest, so its tables are known by their headers.
 _RELEASED_HEADERS = {
     "results.csv": r"dataset,seed,method,proxy,size,sees,split,auc,auc_low,.*,screened_rank,run_id",

@@ -11,15 +11,32 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from shiftprune.encoding.broken_columns import each_column_once
-from shiftprune.encoding.conforming import read_batches_keeping
+from shiftprune.encoding.conforming import read_batches_keeping, read_like
 from shiftprune.learners import Learner
 from shiftprune.model import Model
 from shiftprune.model.model import explainer_of
+from shiftprune.operations.destinations import check_predictions_file
+from shiftprune.operations.opening import open_model
 from shiftprune.report import write_csv
 from shiftprune.runtime.atomic import atomic_file
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.progress import progress
 from shiftprune.tables.values import distinct, kind_of, listed, text_of
+
+
+def predict_command(
+    address: str, file: Path, out: Path, keep: Sequence[str], n_reasons: int, reference: Path | None
+) -> int:
+    for rows in filter(None, [file, reference]):
+        check_predictions_file(out, rows, Path(address))
+    if reference and not n_reasons:
+        raise InputError("--reference only affects the reasons. Add --reasons N, or leave it out.")
+    model = open_model(address)
+    if n_reasons and not isinstance(model, Model):
+        raise InputError(f"{address} is a baseline of another library, which gives no --reasons.")
+    if reference and isinstance(model, Model):
+        model = model.with_reference(read_like(reference, model.encoder.columns, [], [], "The reference"))
+    return predict_file(model, file, out, keep, n_reasons)
 
 
 def predict_file(

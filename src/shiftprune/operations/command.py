@@ -1,9 +1,9 @@
-"""What the commands of the form `COMMAND MODEL FILE --out DIR` share. See `threshold` for the pattern."""
+"""What the commands of the form `COMMAND MODEL FILE --out DIR` share."""
 
 import hashlib
 import logging
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +11,19 @@ import pandas as pd
 
 from shiftprune import report, tracking
 from shiftprune.encoding.conforming import read_like
-from shiftprune.experiment.destinations import MODEL, PAGE, output_folder
-from shiftprune.learners import Learner, load_predictor
+from shiftprune.learners import Learner
 from shiftprune.model import Model
 from shiftprune.model.labelled import labelled_rows
+from shiftprune.model.predictor import amended
+from shiftprune.operations.destinations import MODEL, PAGE, output_folder
+from shiftprune.operations.opening import open_model
 from shiftprune.report.parts.blocks import Block
+from shiftprune.report.parts.spreadsheet import csv_bytes
 from shiftprune.runtime.errors import InputError
 from shiftprune.task.splitting import Split
-from shiftprune.tracking.uses import Use, is_model_uri, load_foreign_model, log_use
+from shiftprune.tracking.uses import Use, log_use, place_of
 
 _log = logging.getLogger(__name__)
-
-
-def open_model(address: str) -> Model | Learner:
-    """The model in a folder, or at a `models:/` or `runs:/` address."""
-    return tracking.load_model_uri(address) if is_model_uri(address) else load_predictor(address)
-
-
-def open_any_model(address: str) -> Any:
-    """Like `open_model`, or else any MLflow model. Loading one of those runs its code."""
-    return load_foreign_model(address) or open_model(address)
 
 
 class ModelInUse:
@@ -53,7 +46,7 @@ class ModelInUse:
         self.command, self.address, self.file = command, address, file
         self._out = output_folder(out, [file, Path(address), *reads])
         self._out.check(writes)
-        self.predictor = open_model(address)
+        self.predictor, self._place = open_model(address), place_of(address)
 
     @property
     def model(self) -> Model:
@@ -69,15 +62,9 @@ class ModelInUse:
         """The model's columns of FILE, or of another file."""
         return read_like(file or self.file, self.predictor.encoder.columns, [], [], "The table")
 
-    def labelled(
-        self,
-        target: str | None = None,
-        weight: str | None = None,
-        group: str | None = None,
-        by: Sequence[str] = (),
-    ) -> Split:
+    def labelled(self, target: str | None, **columns: Any) -> Split:
         """The labelled rows of FILE. The label, weight and group columns default to those of training."""
-        return labelled_rows(self.predictor, self.file, target, weight=weight, group=group, by=by)
+        return labelled_rows(self.predictor, self.file, target, **columns)
 
     def finish(
         self,
@@ -87,11 +74,13 @@ class ModelInUse:
         model: Model | Learner | None = None,
         params: Mapping[str, object] | None = None,
         metrics: Mapping[str, float] | None = None,
-    ) -> str | None:
+    ) -> None:
         """Write the page, `tables` by file name and any new `model` to `out`, and log them all as a run.
 
-        Return the run's id. If the store fails, the files are still written and there is no id.
+        If the store fails, the files are still written.
         """
+        if model is not None:
+            model = amended(model, data={"name": self.file.name}, parent=self._place)
         files = {name: csv_bytes(table) for name, table in (tables or {}).items()}
         blocks = {heading: list(section) for heading, section in sections.items()}
         title = f"{self.command.capitalize()}: {self.address} on {self.file.name}"
@@ -110,13 +99,6 @@ class ModelInUse:
         self._out.write(written, keep=[entry.name for entry in self._out.path.glob("*")])
         names = ", ".join([*[f"{MODEL}/"] * bool(model_files), *files])
         _log.info("Wrote %s to %s.%s", names, self._out.path, f" MLflow run: {run_id}" if run_id else "")
-        return run_id
-
-
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        report.write_csv(table, Path(scratch, "table.csv"))
-        return Path(scratch, "table.csv").read_bytes()
 
 
 def _saved(model: Model | Learner) -> dict[str, bytes]:

@@ -5,7 +5,7 @@ need something that older copies lack.
 """
 
 import importlib.util
-import inspect
+import logging
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from mlflow.models import Model
 
 CODE_ARCHIVE = "shiftprune.zip"
 WHOLE_TABLE = "table"
-READS_OWN_INPUTS = "reads_own_inputs"
 
 
 class ServedModel:
@@ -56,23 +54,13 @@ def _load_pyfunc(data_path: str, model_config: dict[str, str] | None = None) -> 
     # The archive holds only the parts that predict, so an installed shiftprune comes first.
     if importlib.util.find_spec("shiftprune") is None:
         sys.path.append(str(Path(data_path).resolve().parents[1] / "code" / CODE_ARCHIVE))
-    _leave_inputs_to_the_model()
+    try:
+        from shiftprune.model.serving import leave_inputs_to_the_model
+
+        leave_inputs_to_the_model()
+    except Exception as error:
+        logging.getLogger("shiftprune").warning("MLflow will insist on the declared input types: %r", error)
     return ServedModel(_load(data_path), (model_config or {}).get("output", WHOLE_TABLE))
-
-
-def _leave_inputs_to_the_model() -> None:
-    """Keep MLflow from checking requests against the declared inputs, which are there to be read.
-
-    It would refuse integers for a `double`, categories, empty columns and plain arrays. The model takes all
-    of these, and names what is wrong with a request itself. MLflow has no setting for this, and hands the
-    loader no description of the model, so that is taken from the caller.
-    """
-    for caller in inspect.stack(0)[1:3]:
-        for description in list(caller.frame.f_locals.values()):
-            if type(description) is Model:
-                if (description.metadata or {}).get(READS_OWN_INPUTS):
-                    vars(description)["get_input_schema"] = lambda: None
-                return
 
 
 def _load(data_path: str) -> Any:

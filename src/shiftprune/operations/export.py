@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import cast
 
 from shiftprune import tracking
-from shiftprune.experiment.destinations import check_export_file
-from shiftprune.experiment.in_use import open_model
 from shiftprune.exporting import export
 from shiftprune.model import Model
+from shiftprune.operations.destinations import check_export_file
+from shiftprune.operations.opening import open_model
 from shiftprune.runtime.errors import InputError
 from shiftprune.tracking.uses import Use, log_use, model_id_of
 
 
-def export_model(address: str, out: Path, format: str | None, table: str | None, keep: Sequence[str]) -> None:
+def export_command(
+    address: str, out: Path, format: str | None, table: str | None, keep: Sequence[str]
+) -> None:
     """Write the file. If the model came from MLflow, also log the file as a run that is tied to the model."""
     check_export_file(out, Path(address))
     export(cast(Model, open_model(address)), out, format=format, table=table, keep=keep)

@@ -1,6 +1,7 @@
-"""Whether a model is clearly better than the one that holds an alias."""
+"""Register a model and move an alias to it, on request only if it is clearly better than the holder."""
 
 import logging
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,12 +11,14 @@ from scipy import stats
 
 from shiftprune import tracking
 from shiftprune.evaluation.assessment import assess
-from shiftprune.experiment.in_use import csv_bytes, file_digest, open_any_model, open_model
 from shiftprune.model.labelled import labelled_rows
+from shiftprune.operations.command import file_digest
+from shiftprune.operations.opening import open_any_model, open_model
 from shiftprune.report.model_pages.assessment import NAMES, differences_in_words
+from shiftprune.report.parts.spreadsheet import csv_bytes
 from shiftprune.runtime.errors import InputError
 from shiftprune.targets.metrics.bootstrap import CONFIDENCE
-from shiftprune.tracking.registry import Choice, Holder
+from shiftprune.tracking.registry import Choice, Holder, holder_of
 from shiftprune.tracking.uses import Use, fitted_files, log_use
 
 _ROUNDING = 1e-9
@@ -27,19 +30,50 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def compare_with_holder(
+def register_command(
+    name: str, run_id: str | None, dataset: str | None, alias: str | None, file: Path | None, **columns: Any
+) -> tuple[bool, list[str]]:
+    """Return whether the model was registered, and what to tell the user. `file` is that of --if-better."""
+    if file is None and any(columns.values()):
+        raise InputError("`target`, `weight` and `group` describe the file of --if-better. Add that flag.")
+    alias, store = tracking.ALIAS if alias is None else alias, tracking.open_existing_store()
+    with store.in_use():
+        old, choice = holder_of(store, name, alias), tracking.choose(store, run_id, dataset)
+        is_better, reason = _compare(store, choice, old, file, **columns) if file else (True, "")
+        lines = reason.splitlines()
+        if not is_better:
+            lines.append(f"Not clearly better, so nothing was registered, and {alias} is still {old}.")
+            return False, lines
+        version = tracking.register(store, choice, name, alias)
+        new = holder_of(store, name, alias) if old else None
+    lines.append(f"Registered {choice} as version {version} of {name}.")
+    if old and new:
+        lines.append(f"It replaces {old} as {alias}.")
+        lines += [f"  {each}: {each.origin or 'not made by a shiftprune command'}" for each in (old, new)]
+        if old.run_id and "chosen_as" in old.tags:
+            undo = shlex.join(["shiftprune", "register", old.run_id, "--name", name, "--alias", alias])
+            lines.append(f"Undo:    {undo}")
+    uri = f"models:/{name}@{alias}"
+    predict = f"Predict: shiftprune predict {shlex.quote(uri)} ROWS.csv --out predictions.csv"
+    return True, [
+        *filter(None, [*lines, choice.advice]),
+        predict,
+        f"Serve:   {tracking.serve_command(store, uri)}",
+    ]
+
+
+def _compare(
     store: tracking.Store,
     choice: Choice,
     holder: Holder | None,
     file: Path,
     target: str | None,
-    weight: str | None,
-    group: str | None,
+    **columns: Any,
 ) -> Verdict:
     """Score both on the labelled rows of `file`, and log that as a run. Without a holder, any model wins."""
     address = f"models:/{choice.model_id}"
     model = open_model(address)
-    rows, digest = labelled_rows(model, file, target, weight=weight, group=group), file_digest(file)
+    rows, digest = labelled_rows(model, file, target, **columns), file_digest(file)
     ids = {"The new model": choice.model_id, f"The present {holder}": holder.model_id if holder else None}
     for name, model_id in ids.items():
         for command, source, seen in fitted_files(store, model_id):

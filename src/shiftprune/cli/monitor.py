@@ -1,0 +1,28 @@
+"""The command `monitor`."""
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+from shiftprune.cli.arguments import CHECK_FAILED, ModelAddress, OutFolder, ReferenceFile, UnlabelledFile
+
+
+def monitor(
+    model: ModelAddress,
+    file: UnlabelledFile,
+    out: OutFolder,
+    reference: ReferenceFile = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column that is expected to move. Repeatable.")
+    ] = None,
+    fail_on_drift: Annotated[
+        bool, Option("--fail-on-drift", help="Exit with status 3 if any column has drifted.")
+    ] = False,
+) -> None:
+    """Find the columns in which a table differs from a model's training rows."""
+    from shiftprune.operations.monitor import monitor_command
+
+    has_drifted, lines = monitor_command(model, file, out, reference, ignore)
+    print(*lines, sep="\n  ")
+    if fail_on_drift and has_drifted:
+        raise Exit(CHECK_FAILED)

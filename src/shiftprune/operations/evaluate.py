@@ -1,0 +1,66 @@
+"""Score a model on labelled rows."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from shiftprune.evaluation.assessment import assess
+from shiftprune.model.labelled import labelled_rows
+from shiftprune.model.predictor import Predictor
+from shiftprune.operations.destinations import PAGE, RESULTS
+from shiftprune.operations.opening import open_any_model
+from shiftprune.runtime.errors import InputError
+
+
+def evaluate(
+    model: Predictor,
+    X: Any,
+    y: Any = None,
+    *,
+    by: str | Sequence[str] = (),
+    against: Any = (),
+    weight: Any = None,
+    group: Any = None,
+) -> pd.DataFrame:
+    """Score a model on labelled rows. The result has a row for each model and group, with all rows first.
+
+    Args:
+        model: A shiftprune model.
+        X: A table, or the path of one. Its rows should be new to the model.
+        y: The labels, or their column. By default, the column that the model was trained on.
+        by: Columns of `X` to break the results down by. The model need not use them.
+        against: A fitted model of any library that takes `X`'s columns, a list of them, or a dict by name.
+            In their rows, `difference` is the AUC or R² of `model` minus their own.
+        weight: Each row's weight, or their column.
+        group: Each row's group, or their column. Intervals then resample groups.
+    """
+    model = getattr(model, "model_", model)
+    if not isinstance(model, Predictor):
+        raise InputError(
+            f"evaluate takes a shiftprune Model, not {type(model).__name__}. Others go in `against`."
+        )
+    if not isinstance(against, Mapping):
+        rivals = against if isinstance(against, list | tuple) else [against]
+        against = {f"{type(each).__name__} {at + 1}": each for at, each in enumerate(rivals)}
+    rows = labelled_rows(model, X, y, weight=weight, group=group, by=by)
+    return assess("model", model, X, rows, against).table
+
+
+def evaluate_command(
+    address: str, file: Path, out: Path, by: list[str] | None, against: list[str] | None, **columns: Any
+) -> list[str]:
+    from shiftprune.operations.command import ModelInUse
+    from shiftprune.report.model_pages.assessment import evaluation_sections, summary
+
+    use = ModelInUse("evaluate", address, file, out, writes=[RESULTS, PAGE], reads=map(Path, against or ()))
+    rivals = {each: open_any_model(each) for each in against or ()}
+    assessment = assess(address, use.predictor, file, use.labelled(by=by or (), **columns), rivals)
+    use.finish(
+        evaluation_sections(assessment),
+        tables={RESULTS: assessment.table},
+        params={"by": by, "against": against, **columns},
+        metrics=assessment.metrics,
+    )
+    return list(summary(assessment))

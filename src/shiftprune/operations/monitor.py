@@ -1,0 +1,50 @@
+"""Find drift in unlabelled rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from shiftprune.evaluation.drift import measure_drift
+from shiftprune.model import Model
+from shiftprune.operations.destinations import PAGE
+
+
+def monitor(model: Model, X: Any, *, reference: Any = None, ignore: str | Sequence[str] = ()) -> pd.DataFrame:
+    """Find the columns in which `X` differs from the model's training rows. No labels are needed.
+
+    Args:
+        model: A model, which holds summaries of its training rows.
+        X: Any table with the model's columns.
+        reference: Rows to compare with instead. A model of release 0.1.0 needs them.
+        ignore: Columns that are expected to move, such as the month. They never count as drifted.
+
+    Returns:
+        A row for each column: the `drifted` ones first, then by `importance` to the model. The shift in
+        the predictions is in its `attrs["predictions"]`.
+    """
+    drift = measure_drift(model, X, reference, ignore)
+    drift.table.attrs["predictions"] = drift.prediction_table.to_dict("records")
+    return drift.table
+
+
+def monitor_command(
+    address: str, file: Path, out: Path, reference: Path | None, ignore: list[str] | None
+) -> tuple[bool, list[str]]:
+    """Return whether any column has drifted, and the findings."""
+    from shiftprune.operations.command import ModelInUse
+    from shiftprune.report.model_pages.drift import drift_findings, drift_sections, drift_verdict
+
+    use = ModelInUse("monitor", address, file, out, ["drift.csv", PAGE], filter(None, [reference]))
+    drift = measure_drift(use.model, use.rows(), use.rows(reference) if reference else None, ignore or ())
+    metrics = {"drifted_columns": len(drift.drifted), "largest_distance": drift.table["distance"].max()}
+    if drift.predictions:
+        metrics["prediction_distance"] = drift.prediction_table["distance"].max()
+    use.finish(
+        drift_sections(drift),
+        tables={"drift.csv": drift.table},
+        params={"reference": reference, "ignore": ignore},
+        metrics=metrics,
+    )
+    return bool(drift.drifted), [drift_verdict(drift), *drift_findings(drift)]

@@ -1,0 +1,71 @@
+"""Choose the probability from which a model flags a row."""
+
+from pathlib import Path
+from typing import Any
+
+from shiftprune.evaluation.answers import own_answers
+from shiftprune.evaluation.assessment import Assessment
+from shiftprune.evaluation.thresholds import Goal, best_threshold
+from shiftprune.model.history import data_of
+from shiftprune.model.labelled import labelled_rows
+from shiftprune.model.predictor import Predictor, amended
+from shiftprune.operations.destinations import MODEL, PAGE
+from shiftprune.targets import Answers
+
+
+def choose_threshold(
+    model: Predictor,
+    X: Any,
+    y: Any = None,
+    *,
+    recall: float | None = None,
+    precision: float | None = None,
+    alert_rate: float | None = None,
+    cost: tuple[float, float] | None = None,
+    weight: Any = None,
+) -> float:
+    """The threshold that meets one goal on these rows, for `Model.with_threshold`.
+
+    Args:
+        model: A model of two classes.
+        X: A table, or the path of one. Its rows should be new to the model.
+        y: The labels, or their column. By default, the column that the model was trained on.
+        recall: Flag the fewest rows that include this share of the positives.
+        precision: Find the most positives while this share of the flagged rows is positive.
+        alert_rate: Flag at most this share of the rows.
+        cost: Minimise the total of these costs of a false positive and a false negative.
+        weight: Each row's weight, or their column.
+    """
+    goal = Goal(recall, precision, alert_rate, cost)
+    model.target.with_threshold(0.5)
+    rows = labelled_rows(model, X, y, weight=weight)
+    return best_threshold(rows, model.predict_proba(rows.frame)[:, 1], goal)
+
+
+def threshold_command(address: str, file: Path, out: Path, goal: Goal, **columns: Any) -> list[str]:
+    from shiftprune.operations.command import ModelInUse
+    from shiftprune.report.model_pages.assessment import decisions_in_words, threshold_sections
+
+    use = ModelInUse("threshold", address, file, out, writes=[MODEL, PAGE])
+    model = use.predictor
+    model.target.with_threshold(0.5)
+    rows = use.labelled(**columns)
+    before = own_answers(model, rows.frame)
+    chosen = best_threshold(rows, before.expected, goal)
+    after = Answers(before.expected, before.expected >= chosen)
+    assessment = Assessment(model.target, rows, {"after": after, "before": before})
+    lines = [f"The threshold for {goal} is {chosen:.4g}.", decisions_in_words(assessment.table.iloc[0])]
+    rates = {name: assessment.metrics[name] for name in ("recall", "precision", "alert_rate")}
+    changed = amended(
+        model.with_threshold(chosen),
+        data=data_of(rows, model.encoder),
+        settings={"goal": vars(goal)},
+        scores={"fitted": rates},
+    )
+    use.finish(
+        threshold_sections(assessment, chosen, lines),
+        model=changed,
+        params={"goal": goal, **columns},
+        metrics={"threshold": chosen, **rates},
+    )
+    return lines
