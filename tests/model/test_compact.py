@@ -7,14 +7,12 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import shiftprune as sp
 from shiftprune.encoding import encoder
-from shiftprune.encoding.arrow_texts import distinct_texts
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
 from tests.exporting.engines import on_thresholds
 from tests.exporting.models import KINDS, ROWS, finished, unusual_rows
@@ -122,23 +120,3 @@ def test_a_pickle_holds_no_text_of_predicted_rows():
     model = finished("binary")
     model.predict(ROWS.head(1).assign(ward="a private text"))
     assert b"a private text" not in pickle.dumps(model)
-
-
-TEXTS = st.one_of(st.none(), st.text("ab\0é", max_size=3), st.sampled_from(["a" * 7, "a" * 8, "b" * 9]))
-
-
-@given(
-    st.lists(st.lists(TEXTS, max_size=2), min_size=2, max_size=60),
-    st.sampled_from(["string", "large_string"]),
-)
-def test_arrow_texts_are_told_apart_as_python_does(pieces, kind):
-    texts = [None if None in each else "".join(each) for each in pieces] * 2
-    chunks = pa.chunked_array([texts[:3], texts[3:]], kind)
-    for held in (chunks, chunks.combine_chunks()):
-        codes, values = distinct_texts(pd.Series(pd.arrays.ArrowExtensionArray(held))[1:])
-        assert [values[code] for code in codes] == [text or "" for text in texts[1:]]
-        assert len(set(values)) == len(values)
-
-
-def test_very_many_texts_are_left_to_pandas():
-    assert distinct_texts(pd.Series(map(str, range(5000)), dtype="string[pyarrow]")) is None

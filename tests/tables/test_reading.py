@@ -215,3 +215,9 @@ def test_levels_that_are_surely_new_are_named_once(saved, recwarn, trained, give
         str(each.message).split(", but")[0] for each in recwarn if each.category is sp.ShiftPruneWarning
     ]
     assert starts == ([f"Column 'dose' holds {named}"] if named else [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_first_accent_far_down_the_file_is_read(encoding, saved):
+    text = "n,town\n" + "1,Paris\n" * 20_000 + "2,Orléans\n"
+    assert read_table(saved(text.encode(encoding)))["town"].iloc[-1] == "Orléans"

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding.arrow_texts import distinct_texts
 from shiftprune.encoding.column import Column
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.kernel import borrowing_kernel
@@ -153,7 +152,7 @@ class _Levels:
             # A category that no value holds must not be refused, so a refusal is left to `distinct`.
             with suppress(InputError):
                 return given.codes, self._of_values([*given.categories.tolist(), None])
-        codes, values = (len(raw) >= _MANY_ROWS and distinct_texts(raw)) or distinct(raw)
+        codes, values = distinct(raw)
         return codes, self._of_values(values)
 
     def _of_values(self, values: list[Any]) -> np.ndarray:

@@ -18,6 +18,7 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.tables import limits
 from shiftprune.tables.files.header import read_header
 from shiftprune.tables.files.layout import ROWS_SEARCHED, header_position, n_filled, n_footer_rows
+from shiftprune.tables.files.packing import open_unpacked
 from shiftprune.tables.files.text import blocks, encoding_of, pieces
 from shiftprune.tables.numerals import COMMA, POINT, marks_shown, plain_numbers
 from shiftprune.tables.values import tidy
@@ -33,7 +34,8 @@ class DelimitedFile:
     """Values are read as text and typed afterwards, so that `007` and `None` reach us as written."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._encoding = path, encoding_of(path)
+        with open_unpacked(path) as stream:
+            self._path, self._encoding = path, encoding_of(stream)
         with closing(pieces(path, self._encoding, _CHARACTERS_SEARCHED)) as text:
             start = next(text, "")
         if not start.strip():
@@ -53,7 +55,7 @@ class DelimitedFile:
             value.startswith(" ") and value.lstrip().startswith('"') for row in unspaced for value in row
         )
         self.notes: list[str] = []
-        if self._encoding == "cp1252":
+        if not self._encoding.startswith("utf"):
             self.notes.append(f"{path.name} is not UTF-8, so it was read as Windows-1252.")
         if self._separator == " ":
             header = next(at for at, row in enumerate(rows) if n_filled(row) and not _is_remark(row))

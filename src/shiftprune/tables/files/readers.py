@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.files.loaded import Contents
-from shiftprune.tables.files.text import as_text
+from shiftprune.tables.files.text import encoding_of
 from shiftprune.tables.frames import as_frame, frame_of_arrow
 from shiftprune.tables.values import listed
 
@@ -59,21 +59,21 @@ def read_arff(stream: IO[bytes]) -> Contents:
     import arff
 
     # The library has no date type, so dates are read as text and typed with the rest.
-    found = arff.loads(_ARFF_DATE.sub(r"\1string", as_text(stream).read()))
+    found = arff.loads(_ARFF_DATE.sub(r"\1string", io.TextIOWrapper(stream, encoding_of(stream)).read()))
     frame = as_frame(found["data"], [name for name, _ in found["attributes"]])
     nominal = [name for name, kind in found["attributes"] if isinstance(kind, list)]
     return Contents(frame.astype(dict.fromkeys(nominal, "category")))
 
 
 def read_json_lines(stream: IO[bytes]) -> Contents:
-    records = [json.loads(line) for line in as_text(stream) if line.strip()]
+    records = [json.loads(line) for line in io.TextIOWrapper(stream, encoding_of(stream)) if line.strip()]
     # A single line may also be a whole table, as a dict of columns.
     is_table = len(records) == 1 and all(isinstance(values, list | dict) for values in records[0].values())
     return Contents(as_frame(records[0] if is_table else records, source="It"))
 
 
 def read_json(stream: IO[bytes]) -> Contents:
-    return Contents(as_frame(json.load(as_text(stream)), source="It"))
+    return Contents(as_frame(json.load(io.TextIOWrapper(stream, encoding_of(stream))), source="It"))
 
 
 def read_r(stream: IO[bytes]) -> Contents:

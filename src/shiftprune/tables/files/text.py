@@ -1,6 +1,5 @@
 """From bytes in any common encoding to blocks of whole records."""
 
-import codecs
 import io
 import re
 from collections.abc import Generator, Iterator
@@ -13,41 +12,31 @@ from shiftprune.tables.files.packing import open_unpacked
 
 CHARACTERS_A_BLOCK = 2**23
 
+_BYTES_EXAMINED = 2**24
 _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_FALLBACK = "shiftprune-windows-1252"
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-# Only a file's start is examined, and its first Windows-1252 accent may come a million rows later.
-codecs.register_error(_FALLBACK, _as_windows_1252)
-
-
-def encoding_of(path: Path) -> str:
+def encoding_of(stream: IO[bytes]) -> str:
     from charset_normalizer import from_bytes
 
-    with open_unpacked(path) as stream:
-        start = stream.read(2**16)
-        # The sample must not end inside a character.
-        while start[-1:] >= b"\x80" and (more := stream.read(4)):
-            start += more
-    candidates = ["utf_8", *(_WIDE_ENCODINGS if b"\0" in start else ["cp1252"])]
+    start = stream.read(_BYTES_EXAMINED)
+    is_wide = b"\0" in start
     # The threshold is out of reach, since a table of codes looks as messy as misread prose.
-    best = from_bytes(start, cp_isolation=candidates, threshold=100, preemptive_behaviour=False).best()
-    return best.encoding if best else "cp1252"
-
-
-def as_text(stream: IO[bytes], encoding: str = "utf_8") -> io.TextIOWrapper:
-    codec, errors = (encoding, "strict") if encoding in _WIDE_ENCODINGS else ("utf-8-sig", _FALLBACK)
-    return io.TextIOWrapper(stream, codec, errors)
+    fitting = from_bytes(
+        start if is_wide else start + stream.readline(_BYTES_EXAMINED),
+        cp_isolation=["utf_8", *(_WIDE_ENCODINGS if is_wide else ["cp1252"])],
+        threshold=100,
+        preemptive_behaviour=False,
+    )
+    stream.seek(0)
+    # For that reason too, Windows-1252 may be ranked above valid UTF-8.
+    best = min((each.encoding for each in fitting), key="cp1252".__eq__, default="latin_1")
+    return "utf_8_sig" if best == "utf_8" else best
 
 
 def pieces(path: Path, encoding: str, size: int) -> Generator[str, None, None]:
     """The text in pieces of `size` characters, with every kind of line ending as a line feed."""
-    with open_unpacked(path) as stream, as_text(stream, encoding) as text:
+    with open_unpacked(path) as stream, io.TextIOWrapper(stream, encoding) as text:
         try:
             while piece := text.read(size):
                 if "\0" in piece:
@@ -57,7 +46,9 @@ def pieces(path: Path, encoding: str, size: int) -> Generator[str, None, None]:
                     )
                 yield piece
         except UnicodeError as error:
-            raise InputError(f"{path} is cut off or damaged ({error}). Save or download it again.") from None
+            raise InputError(
+                f"{path} is cut off or damaged, or changes its encoding ({error}). Save it again, as UTF-8."
+            ) from None
 
 
 def blocks(path: Path, encoding: str, separator: str, skip: int) -> Iterator[tuple[int, str, bool]]:
