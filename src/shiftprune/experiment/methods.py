@@ -13,14 +13,17 @@ from shiftprune import report
 from shiftprune.baselines import Fitted, Inputs, fit_baseline
 from shiftprune.baselines.family import baseline_family
 from shiftprune.encoding.broken_columns import each_column_once
-from shiftprune.evaluation import RECALLS, evaluate_splits
+from shiftprune.evaluation import RECALLS, Evaluation, evaluate_splits
 from shiftprune.evaluation.breakdowns import results_by_group
 from shiftprune.evaluation.subgroups import DOMAIN, group_metric
 from shiftprune.experiment.jobs import MethodJob, fixed_size, flatten
 from shiftprune.experiment.pools import current_pool
 from shiftprune.experiment.workers import Failure, attempt
-from shiftprune.finishing.adaptation import adapt_to
+from shiftprune.learners import Learner
 from shiftprune.model import Model
+from shiftprune.model.history import merged
+from shiftprune.model.predictor import trained, with_history
+from shiftprune.operations.adapt import adapted_model
 from shiftprune.pool import Pool
 from shiftprune.report.parts.spreadsheet import csv_bytes
 from shiftprune.study import Study, create_study
@@ -73,7 +76,7 @@ def _fit_method(
     if job.adapted_from:
         # The task's own splits may be as shifted as they like, and the report says how.
         with each_column_once(except_for=task.encoder.columns):
-            return Fitted.of(adapt_to(model, task.splits["ood_validation"]), "target_labels")
+            return Fitted.of(adapted_model(model, task.splits["ood_validation"]), "target_labels")
     is_taught_on_target = method == "distilled" and task.unlabelled is not None and study.sees == "source"
     return Fitted.of(model, "target_features" if is_taught_on_target else study.sees)
 
@@ -99,6 +102,7 @@ def _search(job: MethodJob, task: Task, pool: Pool | None, storage: str | None) 
 
 def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, seconds: float) -> Record:
     blank, evaluations = job.blank_records()[0], evaluate_splits(fitted.predictor, task, fitted.sees)
+    params = {**blank.params, "sees": fitted.sees, **flatten(dict(fitted.parameters), "used.")}
     fitness = _fitness(study) if study else {}
     front = study.pareto_front() if study and len(job.objectives) == 2 else None
     if study and front is not None:
@@ -128,7 +132,7 @@ def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, sec
     # A whole pool is too large to log.
     if fitted.model is not None and job.log.models and not (job.pool and job.size is None):
         with tempfile.TemporaryDirectory() as scratch:
-            fitted.model.save(Path(scratch, MODEL_FOLDER))
+            _with_results(fitted.model, task, params, evaluations).save(Path(scratch, MODEL_FOLDER))
             files |= read_files(Path(scratch))
     metrics = {
         f"{split}_{name}": value
@@ -140,11 +144,25 @@ def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, sec
             metrics[f"{group['split']}_worst_domain_{group_metric(group)}"] = group[group_metric(group)]
     return replace(
         blank,
-        params={**blank.params, "sees": fitted.sees, **flatten(dict(fitted.parameters), "used.")},
+        params=params,
         metrics={**metrics, "n_trees": fitted.size, "file_bytes": fitted.file_bytes, "seconds": seconds},
         curves=dict(zip(("fitness", "second_fitness"), fitness.values(), strict=False)),
         files=files,
     )
+
+
+def _with_results(
+    model: Model | Learner, task: Task, params: dict[str, str], evaluations: dict[str, Evaluation]
+) -> Model | Learner:
+    """The run's settings go with the training, and its scores with the last step, which may be adapting."""
+    steps = list(model._history or trained(model, task)._history)
+    rows = {name: len(split) for name, split in task.splits.items()}
+    steps[0] = merged(steps[0], data={"rows": rows}, settings={"run": params})
+    scores = {
+        split: {name: value for name, value in each.metrics.items() if name != "predict_seconds"}
+        for split, each in evaluations.items()
+    }
+    return with_history(model, [*steps[:-1], merged(steps[-1], scores=scores)])
 
 
 def _fitness(study: Study) -> dict[str, list[float]]:

@@ -16,6 +16,7 @@ from shiftprune.finishing.teacher import Teacher
 from shiftprune.finishing.weighting import fit_weights, merged_weights
 from shiftprune.model.linear import LinearPart
 from shiftprune.model.model import Model, with_background
+from shiftprune.model.predictor import trained
 from shiftprune.pool import Pool, check_same_training
 from shiftprune.pool.members import Members
 from shiftprune.pool.pool import subset
@@ -72,11 +73,12 @@ def build_model(
     if refine:
         parts, factors, scale = refine_trees(parts, task), np.ones(len(parts)), task.outcome.score_scale
     model = _calibrated(task, parts, members, factors, scale)
-    if not distill:
-        return _described(model, task)
-    parts, linear = distill_trees(cast(TreeMembers, parts), Teacher.fit(mix, task, pool, model), task)
-    model = _calibrated(task, parts, members, np.ones(len(parts)), task.outcome.score_scale, linear)
-    return _described(model, task)
+    teacher = {family.name: share for family, share in mix} if distill else None
+    if distill:
+        parts, linear = distill_trees(cast(TreeMembers, parts), Teacher.fit(mix, task, pool, model), task)
+        model = _calibrated(task, parts, members, np.ones(len(parts)), task.outcome.score_scale, linear)
+    settings = vars(recipe) | {"distill": distill, "teacher": teacher}
+    return _described(model, task, size=len(members), pool_size=len(pool), **settings)
 
 
 def distills(recipe: FinishingOptions, of_trees: bool) -> bool:
@@ -105,9 +107,9 @@ def fit_linear_model(task: Task) -> Model:
     return _described(_calibrated(task, no_trees, [], np.ones(0), task.outcome.score_scale, linear), task)
 
 
-def _described(model: Model, task: Task) -> Model:
+def _described(model: Model, task: Task, **settings: Any) -> Model:
     train, validation = task.splits["train"].frame, task.splits["validation"].frame
-    return with_background(model, train, validation, _MOST_TREES_COUNTED)
+    return trained(with_background(model, train, validation, _MOST_TREES_COUNTED), task, **settings)
 
 
 def _calibrated(

@@ -11,6 +11,7 @@ It holds no cell, path or clock time, so a seed fixes every byte. Models of 0.1.
 """
 
 import json
+import sys
 from typing import Any
 
 from shiftprune.encoding import Encoder
@@ -18,6 +19,11 @@ from shiftprune.task.digests import hash_of, hash_rows
 from shiftprune.task.splitting import Split
 
 Step = dict[str, Any]
+
+
+def new_step(action: str, **parts: Any) -> Step:
+    # To a type checker, importing the package itself would be a cycle through all of it.
+    return merged({"action": action, "release": sys.modules["shiftprune"].__version__}, **parts)
 
 
 def data_of(rows: Split, encoder: Encoder) -> dict[str, Any]:

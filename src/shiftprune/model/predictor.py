@@ -8,10 +8,9 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from shiftprune import __version__
 from shiftprune.encoding import Encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
-from shiftprune.model.history import Step, merged
+from shiftprune.model.history import Step, merged, new_step
 from shiftprune.targets import Target
 from shiftprune.task.digests import hash_of
 from shiftprune.task.task import Task
@@ -79,14 +78,14 @@ def trained(model: AnyPredictor, task: Task, **settings: Any) -> AnyPredictor:
     rows = {name: len(task.splits[name]) for name in splits}
     data = {"name": task.name, "digest": task.split_digest(*splits), "label": task.target, "rows": rows}
     score = model.target.headline_value(held_out.labels, model.scores(held_out.frame), held_out.weights)
-    first = with_history(model, [{"action": "train", "release": __version__}])
-    return amended(first, data=data, settings=settings, scores={"validation": {model.target.headline: score}})
+    scores = {"validation": {model.target.headline: score}}
+    return with_history(model, [new_step("train", data=data, settings=settings, scores=scores)])
 
 
 def derived(parent: Predictor, model: AnyPredictor, action: str, **parts: Any) -> AnyPredictor:
     """A copy of `model` with the history of `parent`, and the step that led from there."""
-    step = merged({"action": action, "release": __version__}, parent={"digest": hash_of(*parent._content())})
-    return with_history(model, [*parent._history, merged(step, **parts)])
+    step = new_step(action, parent={"digest": hash_of(*parent._content())}, **parts)
+    return with_history(model, [*parent._history, step])
 
 
 def amended(model: AnyPredictor, **parts: Any) -> AnyPredictor:

@@ -21,6 +21,7 @@ from shiftprune.finishing.building import build_model
 from shiftprune.finishing.options import FinishingOptions
 from shiftprune.finishing.weighting import fit_weights, merged_weights
 from shiftprune.model import Model
+from shiftprune.model.predictor import amended
 from shiftprune.pool import Pool
 from shiftprune.proxies import Sees
 from shiftprune.runtime.errors import InputError
@@ -239,7 +240,10 @@ class Study:
         """The best ensemble as a calibrated model that stands alone. By default its members are averaged."""
         if self._pool is None or self._task is None:
             raise InputError("Stored predictions hold no members to make a model of. Use best_ensemble.")
-        return build_model(self._pool, self._task, self.best_ensemble, **options)
+        search = {"proxy": self._objectives.names, "sees": self.sees, "seed": self._evolution.seed}
+        search |= {"generations": self.n_generations, **self._evolution.settings.model_dump()}
+        model = build_model(self._pool, self._task, self.best_ensemble, **options)
+        return amended(model, settings={"search": search})
 
     @property
     def trials(self) -> list[FrozenTrial]:
