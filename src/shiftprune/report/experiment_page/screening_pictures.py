@@ -13,8 +13,8 @@ from shiftprune.report.parts.canvas import BLUE, GREEN, GREY, SKY, VERMILION, ca
 if TYPE_CHECKING:
     from shiftprune.screening import Diagnostics, Screening
 
-CURVES_FILE = "top_ensembles.png"
-SCATTER_FILE = "proxy_against_truth.png"
+CURVES_FILE: str = "top_ensembles.png"
+SCATTER_FILE: str = "proxy_against_truth.png"
 _N_MARKED = 10
 
 
