@@ -36,10 +36,10 @@ def test_the_same_population_shows_no_shift():
     ("column", "value", "group"),
     [
         ("ward", "renal", "renal"),
-        ("ward", "maternity", "(other)"),
+        ("ward", "maternity", "(other levels)"),
         ("pulse", np.nan, "(missing)"),
         ("visits", -1, "under 0"),
-        ("empty", 1.0, "(present)"),
+        ("empty", 1.0, "(any value)"),
     ],
 )
 def test_a_planted_shift_is_found_and_described(column, value, group):

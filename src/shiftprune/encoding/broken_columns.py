@@ -4,8 +4,8 @@ Only gross changes count: ordinary shift is what the models are for.
 """
 
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from shiftprune.encoding.column import Column
 from shiftprune.encoding.compact import CompactRows
 from shiftprune.encoding.encoder import Encoder
 from shiftprune.encoding.summary import FEWEST_VALUES, Summary, magnitudes_of
+from shiftprune.runtime.context import holding
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.tables.values import distinct, listed, text_of
 
@@ -27,14 +28,9 @@ _TYPICAL_FACTOR, _RANGE_FACTOR = 5, 2
 _reported: ContextVar[set[str]] = ContextVar("reported columns")
 
 
-@contextmanager
-def each_column_once(except_for: Iterable[Column] = ()) -> Iterator[None]:
+def each_column_once(except_for: Iterable[Column] = ()) -> AbstractContextManager[None]:
     """Inside this block a column is warned of at most once, and those of `except_for` never."""
-    token = _reported.set({column.name for column in except_for})
-    try:
-        yield
-    finally:
-        _reported.reset(token)
+    return holding(_reported, {column.name for column in except_for})
 
 
 def mark_reported(name: str) -> None:

@@ -83,12 +83,12 @@ def unseen_groups(column: Column) -> list[int]:
 
 def group_names(column: Column, marks: np.ndarray) -> list[str]:
     if column.kind == "category":
-        return [*column.levels, "(rare levels)", "(other levels)", "(gaps)"]
+        return [*column.levels, "(rare levels)", "(other levels)", "(missing)"]
     if not len(marks):
-        return ["(any value)", "(gaps)"]
+        return ["(any value)", "(missing)"]
     spelt = [spell(column, mark) for mark in marks]
     inner = [name for low, high in pairwise(spelt) for name in (f"between {low} and {high}", high)]
-    return [f"under {spelt[0]}", spelt[0], *inner, f"over {spelt[-1]}", "(gaps)"]
+    return [f"under {spelt[0]}", spelt[0], *inner, f"over {spelt[-1]}", "(missing)"]
 
 
 def spell(column: Column, value: float) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise, starmap
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from shiftprune.encoding import Column
+from shiftprune.evaluation.changes import distance, group_names
 from shiftprune.evaluation.time_columns import is_time_column
 from shiftprune.model.histograms import Histogram
 from shiftprune.runtime.autologging import without_autologging
@@ -28,8 +29,8 @@ _CHANCE_DRAWS = 200
 class ColumnShift(NamedTuple):
     """One column's change.
 
-    `distance` is the total variation between the two populations, over levels or the source's deciles.
-    Sampling alone stays under `chance` 19 times in 20. `group` is the level or range whose share moved most.
+    `distance` is the one that `monitor` gives. Sampling alone stays under `chance` 19 times in 20.
+    `group` is the level or range whose share moved most.
     """
 
     column: str
@@ -76,7 +77,7 @@ def measure_shift(task: Task) -> Shift | None:
         for frame in (task.splits["train"].frame, task.unlabelled)
     )
     compared = list(zip(encoder.columns, encoder.select(source), encoder.select(unlabelled), strict=True))
-    # A clock is stopped at one of its training values.
+    # A time column is stopped at one of its training values.
     stopped = {
         column.name: values.dropna().iloc[0]
         for column, values, later in compared
@@ -118,48 +119,13 @@ def _domain_auc(source: np.ndarray, unlabelled: np.ndarray) -> Estimate | None:
 
 
 def _column_shift(column: Column, source: pd.Series, unlabelled: pd.Series) -> ColumnShift:
-    if column.kind == "category":
-        names = [*(level or "(missing)" for level in column.levels), "(other)"]
-        groups = [column.slots(source), column.slots(unlabelled)]
-    else:
-        names, groups = _deciles(column, column.numbers(source), column.numbers(unlabelled))
-    counts = np.array([np.bincount(group, minlength=len(names)) for group in groups])
-    sizes = counts.sum(axis=1)
-    before, after = counts / sizes[:, None]
-    random, pooled = np.random.default_rng(0), counts.sum(axis=0) / sizes.sum()
-    first, second = (random.multinomial(size, pooled, _CHANCE_DRAWS) / size for size in sizes)
+    before = Histogram.of_column(column, source)
+    now = Histogram.of_column(column, unlabelled, before.marks)
+    random, pooled = np.random.default_rng(0), (before.counts + now.counts) / (len(source) + len(unlabelled))
+    first, second = (random.multinomial(n, pooled, _CHANCE_DRAWS) / n for n in (len(source), len(unlabelled)))
     chance = np.quantile(np.abs(first - second).sum(axis=1) / 2, 0.95)
     # Between two groups that moved equally, name the one that grew.
-    moved = max(
-        range(len(names)), key=lambda at: (round(abs(after[at] - before[at]), 9), after[at] > before[at])
-    )
-    distance = np.abs(after - before).sum() / 2
-    return ColumnShift(
-        column.name, float(distance), float(chance), names[moved], float(before[moved]), float(after[moved])
-    )
-
-
-def _deciles(
-    column: Column, source: np.ndarray, unlabelled: np.ndarray
-) -> tuple[list[str], list[np.ndarray]]:
-    """Name the source's deciles, with a group beyond either end and one for missing, and place each row."""
-    known = source[~np.isnan(source)]
-    if not len(known):
-        return ["(present)", "(missing)"], [
-            np.isnan(values).astype(np.intp) for values in (source, unlabelled)
-        ]
-    edges = np.unique(np.quantile(known, np.linspace(0.1, 1, 10), method="lower"))
-    lowest, *tops = (_spell(column, value) for value in (known.min(), *edges))
-    ranges = [f"over {low}, up to {high}" for low, high in pairwise(tops)]
-    first = lowest if lowest == tops[0] else f"{lowest} to {tops[0]}"
-    names = [f"under {lowest}", first, *ranges, f"over {tops[-1]}", "(missing)"]
-    return names, [
-        np.select(
-            [np.isnan(values), values < known.min()], [len(names) - 1, 0], 1 + edges.searchsorted(values)
-        )
-        for values in (source, unlabelled)
-    ]
-
-
-def _spell(column: Column, value: float) -> str:
-    return str(np.datetime64(int(np.floor(value)), "D")) if column.kind == "date" else f"{value:.6g}"
+    steps = now.shares - before.shares
+    at = np.lexsort((steps, np.abs(steps).round(9)))[-1]
+    moved = group_names(column, before.marks)[at], float(before.shares[at]), float(now.shares[at])
+    return ColumnShift(column.name, distance(before, now), float(chance), *moved)

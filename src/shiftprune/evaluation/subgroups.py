@@ -28,8 +28,7 @@ def subgroups(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
     if is_many and kind_of(typed) != "category":
         fifths = (typed.rank(method="min") - 1) * _N_RANGES // typed.count()
         for _, rows in sorted(typed.groupby(fifths).indices.items()):
-            ends = typed.iloc[rows].min(), typed.iloc[rows].max()
-            yield " to ".join(dict.fromkeys(map(_spelt, ends))), rows
+            yield spell_range([typed.iloc[rows].min(), typed.iloc[rows].max()]), rows
         missing = np.flatnonzero(typed.isna())
     else:
         counts = np.bincount(codes) * np.array([key != "" for key in keys])
@@ -69,6 +68,10 @@ def typed_if_possible(values: pd.Series) -> pd.Series:
         warnings.simplefilter("ignore", ShiftPruneWarning)
         return Table.infer([("by", values)]).columns["by"]
     return values
+
+
+def spell_range(ends: Sequence[object]) -> str:
+    return " to ".join(dict.fromkeys(map(_spelt, ends)))
 
 
 def _spelt(value: object) -> str:

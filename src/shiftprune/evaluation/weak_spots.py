@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding.broken_columns import each_column_once
+from shiftprune.evaluation.subgroups import MISSING, spell_range
 from shiftprune.model.predictor import Predictor
-from shiftprune.tables.values import kind_of, text_of
+from shiftprune.tables.values import kind_of
 from shiftprune.targets import Target
 from shiftprune.task.splitting import Split
 
@@ -67,11 +68,7 @@ def _groups(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
         if max(_FEWEST_ROWS, _SMALLEST_SHARE * len(values)) <= count < len(values):
             own = values[codes == code]
             ends = [] if code < 0 else [own.min(), own.max()] if is_ranged else [own.iloc[0]]
-            yield " to ".join(dict.fromkeys(map(_spell, ends))) or "(missing)", codes == code
-
-
-def _spell(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else text_of(value)
+            yield spell_range(ends) or MISSING, codes == code
 
 
 def _excess_losses(target: Target, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
