@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED
 
 import numpy as np
 
-from shiftprune.encoding.level_rates import most_telling_mix
+from shiftprune.encoding.level_rates import LevelRates
 from shiftprune.learners.library import Library, Training
 from shiftprune.learners.settings import LearnerSettings
 from shiftprune.model.calibration import Calibration
@@ -19,10 +19,6 @@ if TYPE_CHECKING:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     Forest: TypeAlias = RandomForestClassifier | RandomForestRegressor
-
-_FOLDS = 5
-# A level's mean is drawn toward the overall mean as if by this many rows.
-_PRIOR_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -43,15 +39,12 @@ class RandomForest(Library):
 
         target, train, validation = training.target, training.train, training.validation
         matrix, labels = train.matrix.copy(), target.encode(train.labels)
-        folds, level_means = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS, {}
+        level_means = {}
         for at in training.features.categories:
             n_levels = len(training.features.encoder.columns[at].levels)
             codes = np.nan_to_num(matrix[:, at], nan=n_levels).astype(np.intp)
-            rated = labels if labels.ndim == 1 else most_telling_mix(codes, labels)
-            level_means[at] = _means(codes, rated, n_levels)
-            # A training row gets the means of the other folds, since its own would give its label away.
-            for held_out in folds == np.arange(_FOLDS)[:, None]:
-                matrix[held_out, at] = _means(codes[~held_out], rated[~held_out], n_levels)[codes[held_out]]
+            rates = LevelRates.fit((), 1.0, codes, labels, n_levels + 1, train.weights)
+            level_means[at], matrix[:, at] = np.array(rates.values), rates.of(codes, np.arange(len(codes)))
         forest = getattr(ensemble, f"RandomForest{target.estimator_type.title()}")(
             settings.max_rounds, random_state=seed, n_jobs=thread_count()
         )
@@ -61,7 +54,7 @@ class RandomForest(Library):
             raise cls.refusal(error) from None
         # Threads would add up the trees in any order, and so change the last digits.
         forest.set_params(n_jobs=1)
-        votes = _votes(forest, level_means, validation.matrix)
+        votes = _votes(forest, level_means, validation.matrix, target.shape)
         calibration = Calibration.fit(
             target, votes, validation.labels, target.member_scale(), validation.weights
         )
@@ -81,7 +74,9 @@ class RandomForest(Library):
         return skops.io.dumps(parts, compression=ZIP_DEFLATED, compresslevel=1)
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
-        return self.calibration(_votes(self.forest, self.level_means, matrix))
+        return self.calibration(
+            _votes(self.forest, self.level_means, matrix, np.shape(self.calibration.intercept))
+        )
 
     @property
     def n_trees(self) -> int:
@@ -94,15 +89,12 @@ class RandomForest(Library):
         return set(RandomForestClassifier().get_params()) - {"n_estimators", "n_jobs", "random_state"}
 
 
-def _means(codes: np.ndarray, labels: np.ndarray, n_levels: int) -> np.ndarray:
-    sums, counts = (np.bincount(codes, weights, n_levels + 1) for weights in (labels, None))
-    return (sums + _PRIOR_ROWS * labels.mean()) / (counts + _PRIOR_ROWS)
-
-
-def _votes(forest: "Forest", level_means: dict[int, np.ndarray], matrix: np.ndarray) -> np.ndarray:
+def _votes(
+    forest: "Forest", level_means: dict[int, np.ndarray], matrix: np.ndarray, shape: tuple[int, ...]
+) -> np.ndarray:
     matrix = matrix.copy()
     for at, means in level_means.items():
         matrix[:, at] = means[np.nan_to_num(matrix[:, at], nan=-1).astype(np.intp)]
     if not hasattr(forest, "classes_"):
         return forest.predict(matrix)
-    return forest.predict_proba(matrix)[:, 1 if len(forest.classes_) == 2 else slice(None)]
+    return forest.predict_proba(matrix)[:, slice(None) if shape else 1]
