@@ -9,9 +9,10 @@ from distributed import LocalCluster
 import shiftprune as sp
 from shiftprune.cli.project import as_command_line
 from shiftprune.experiment.plan import Plan
-from shiftprune.experiment.plugins import find_plugins, plugins_in_use, using_plugins
+from shiftprune.experiment.plugins import digest_of_part, find_plugins, plugins_in_use, using_plugins
 from shiftprune.experiment.study_reader import read_study
-from shiftprune.experiment.workers import Job, _attempt_within, open_workers
+from shiftprune.experiment.workers import Call, _attempt_within, open_workers
+from shiftprune.proxies.metrics import METRICS
 from tests.cli.harness import runs
 from tests.test_docs import ROOT, examples
 
@@ -96,6 +97,15 @@ def test_a_changed_plugin_changes_the_keys_of_its_own_jobs(folder):
     assert kept == {(name, key) for name, key in before if "mine" not in name} and len(kept) == 3
 
 
+def test_a_file_beside_a_plugin_counts_as_its_code(folder):
+    (folder / "beside_mine.py").write_text("POWER = 2\n")
+    (folder / "mine.py").write_text("import beside_mine\n" + ONE_METRIC.format("beside"))
+    with using_plugins(find_plugins(["mine.py"])):
+        before = digest_of_part(METRICS["beside"])
+        (folder / "beside_mine.py").write_text("POWER = 3\n")
+        assert digest_of_part(METRICS["beside"]) != before
+
+
 def test_a_cluster_is_sent_the_file_and_forgets_it(folder, task):
     def knows(task):
         return [name for name in ("first", "second") if sp.list_proxies(f"oob/{name}")]
@@ -107,7 +117,7 @@ def test_a_cluster_is_sent_the_file_and_forgets_it(folder, task):
             (folder / "mine.py").write_text(ONE_METRIC.format(name))
             with using_plugins(find_plugins(["mine.py"])):
                 (folder / "mine.py").unlink()
-                assert dict(workers.run([Job(knows, task)])) == {0: [name]}
+                assert dict(workers.run([Call(knows, task)])) == {0: [name]}
 
 
 def test_an_installed_plugin_needs_no_flag_and_a_broken_one_is_skipped(cli, installed):

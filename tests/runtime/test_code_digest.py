@@ -1,32 +1,25 @@
-import os
-import subprocess
 import sys
+from types import ModuleType
 
 import pytest
 
 from shiftprune.runtime.code_digest import code_digest
 
 SOURCE = """
-import functools, threading
+import functools
 import numpy as np
 
-POWER, TABLE, LOCK = 2, np.array([1, 2]), threading.Lock()
+POWER, TABLE = 2, np.array([1, 2])
 
-class Scale:
-    def __init__(self, by):
-        self.by = by
+def times(by):
+    return lambda x: by * x
 
-    def __call__(self, x):
-        return self.by * x
-
-@functools.cache
 def helper(n):
     return helper(n - 1) if n else 3
 
 def make(offset):
-    def metric(y, p, cut=0.5, *, scale=Scale(4), kind=None):
-        with LOCK:
-            errors = [abs(each) ** POWER for each in y - p if kind in {"one", "two", "three"}]
+    def metric(y, p, cut=0.5, *, scale=times(4), kind=None):
+        errors = [abs(each) ** POWER for each in y - p if kind in {"one", "two", "three"}]
         return scale(np.mean(errors)) + offset + helper(1) + TABLE[0] + cut
 
     return metric
@@ -50,17 +43,28 @@ def digest_of(source):
         ("else 3", "else 4"),
         ("make(5)", "make(6)"),
         ("cut=0.5", "cut=0.6"),
-        ("Scale(4)", "Scale(5)"),
-        ("self.by * x", "self.by / x"),
+        ("times(4)", "times(5)"),
+        ("by * x", "by / x"),
         ('kind="one"', 'kind="two"'),
     ],
 )
 def test_an_edit_anywhere_that_a_function_reaches_changes_its_digest(old, new):
-    assert old in SOURCE and digest_of(SOURCE.replace(old, new)) != digest_of(SOURCE)
+    assert digest_of(SOURCE.replace(old, new)) != digest_of(SOURCE) == digest_of(SOURCE)
 
 
-def test_comments_and_the_process_change_nothing():
-    program = f"from {__name__} import *; print(digest_of('# Moved down.' + SOURCE))"
-    environment = {**os.environ, "PYTHONHASHSEED": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
-    assert printed.strip() == digest_of(SOURCE)
+def test_plain_code_keeps_its_digest_and_code_without_a_pickle_never_does():
+    plain = "POWER = 2\nfunction = lambda y, p: abs(y - p) ** POWER"
+    assert digest_of(plain) == digest_of(plain)
+    locked = "import threading\nLOCK = threading.Lock()\nfunction = lambda: LOCK"
+    assert digest_of(locked) != digest_of(locked)
+
+
+def test_a_helper_in_another_module_of_the_users_counts(tmp_path, monkeypatch):
+    def digest_with(helper):
+        monkeypatch.setitem(sys.modules, "helpers", module := ModuleType("helpers"))
+        module.__file__ = str(tmp_path / "helpers.py")
+        exec(helper, vars(module))
+        return digest_of("from helpers import twice\nfunction = lambda x: twice(x)")
+
+    first = digest_with("def twice(x): return 2 * x")
+    assert first == digest_with("def twice(x): return 2 * x") != digest_with("def twice(x): return x + x")

@@ -12,7 +12,9 @@ import pandas as pd
 
 from shiftprune.baselines.registry import USERS_BASELINES
 from shiftprune.experiment.jobs import MethodJob, ScreeningJob
-from shiftprune.experiment.plugins import REGISTRIES, plugin_digest
+from shiftprune.experiment.plugins import REGISTRIES, digest_of_part
+from shiftprune.finishing.refinement import budget_to_refine
+from shiftprune.finishing.weighting import budget_to_weigh
 from shiftprune.proxies import as_proxy
 from shiftprune.proxies.metrics import METRICS
 from shiftprune.proxies.pool_views import MOST_ROWS, rows_within_budget
@@ -20,7 +22,6 @@ from shiftprune.proxies.slices import SLICES
 from shiftprune.proxies.term import Term
 from shiftprune.proxies.views import VIEWS
 from shiftprune.proxies.views.rows import count_rows
-from shiftprune.runtime.code_digest import code_digest
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.memory import memory_budget
 from shiftprune.screening.candidates import is_pattern
@@ -31,9 +32,6 @@ from shiftprune.tables.values import levels_of
 from shiftprune.task.digests import hash_of
 from shiftprune.task.task import Task
 
-# The budget that `finishing` wants for each row: for each chosen tree to fit weights, and for each chosen
-# tree and each feature to fit new outputs. With less, it may sample.
-_WEIGHING_BYTES, _REFITTING_BYTES = 68, 16
 _REFITTING_METHODS = ("refined", "distilled")
 
 
@@ -43,7 +41,7 @@ class CacheKeys:
     def __init__(self) -> None:
         self._groupings: dict[Task, tuple[tuple[str, str], ...]] = {}
         self._users_code: dict[object, tuple[str, str]] = {
-            part: (f"code.{registry.kind}.{part.name}", _digest(part))
+            part: (f"code.{registry.kind}.{part.name}", digest_of_part(part))
             for registry in REGISTRIES
             for part in registry.users_parts()
         }
@@ -87,15 +85,10 @@ class CacheKeys:
         return (*code, ("memory_budget", str(memory_budget()))) if samples else tuple(code)
 
 
-def _digest(part: object) -> str:
-    """A plugin counts as a whole too, since `code_digest` does not look into installed packages."""
-    return "-".join(filter(None, [code_digest(vars(part)), plugin_digest(part)]))
-
-
 def _grouping(task: Task) -> tuple[tuple[str, str], ...]:
     """Groups change only the intervals and the breakdowns, so the task's own digest leaves them out."""
     splits = task.splits.values()
-    hashes = [hash_of(name, *levels_of(jobs)) for split in splits for name, jobs in split.by.items()]
+    hashes = [hash_of(name, *levels_of(values)) for split in splits for name, values in split.by.items()]
     hashes += [hash_of(pd.factorize(split.groups)[0]) for split in splits if split.groups is not None]
     return (("grouping", hash_of(hashes)),) if hashes else ()
 
@@ -126,6 +119,6 @@ def _bytes_to_finish(job: MethodJob, task: Task) -> int:
         return 0
     size = job.size if isinstance(job.size, int) else job.search.max_size
     n_features = task.encoder.n_features + len(task.encoder.columns)
-    weighing = _WEIGHING_BYTES * size * count_rows(task, "oob") if job.finishing.get("weighted") else 0
-    refitting = _REFITTING_BYTES * (size + n_features) * count_rows(task, "train")
+    weighing = budget_to_weigh(count_rows(task, "oob"), size, task) if job.finishing.get("weighted") else 0
+    refitting = budget_to_refine(count_rows(task, "train"), size, n_features)
     return max(weighing, refitting if (job.adapted_from or job.method) in _REFITTING_METHODS else 0)

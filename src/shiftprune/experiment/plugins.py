@@ -23,6 +23,7 @@ from shiftprune.proxies.metrics import METRICS
 from shiftprune.proxies.registry import Registry
 from shiftprune.proxies.slices import SLICES
 from shiftprune.proxies.views import VIEWS
+from shiftprune.runtime.code_digest import code_digest, users_modules
 from shiftprune.runtime.errors import InputError
 from shiftprune.study import SEARCHES
 
@@ -88,10 +89,14 @@ def plugins_in_use() -> tuple[Plugin, ...]:
     return tuple(_in_use)
 
 
-def plugin_digest(part: object) -> str | None:
-    """The digest of the plugin that registered `part`, if one did."""
-    owners = (plugin for plugin in _in_use if any(part is each for _, each in _registered[plugin]))
-    return next((plugin.digest for plugin in owners), None)
+def digest_of_part(part: object) -> str:
+    """Changes when a registered part's code is edited: its plugin, or the modules imported from beside it."""
+    owner = next((each for each in _in_use if any(part is own for _, own in _registered[each])), None)
+    if owner is None:
+        return code_digest(vars(part))
+    files = (Path(str(module.__file__)) for module in users_modules().values() if module.__spec__)
+    beside = [file for file in files if owner.source and file.is_relative_to(Path(owner.name).parent)]
+    return _digest([owner.digest.encode(), *map(Path.read_bytes, filter(Path.is_file, beside))])
 
 
 def _named(name: str) -> Plugin:

@@ -25,13 +25,17 @@ _SHARE_OF_BUDGET = 0.25
 _log = logging.getLogger(__name__)
 
 
+def budget_to_refine(n_rows: int, n_trees: int, n_features: int) -> int:
+    """With a smaller memory budget, rows are sampled."""
+    return int(4 * n_rows * (n_trees + n_features) / _SHARE_OF_BUDGET)
+
+
 def refine_trees(members: Members, task: Task) -> TreeMembers:
     """Fit on `train`, with the penalty chosen on `validation`. The new outputs add up to the score."""
     if not isinstance(members, TreeMembers):
         raise InputError("Only trees can be refined: a grown pool with member='tree', or a forest.")
     trees, train, validation = members.trees, task.splits["train"], task.splits["validation"]
-    row_bytes = 4 * (len(trees) + trees.n_features)
-    step = -(-len(train) * row_bytes // int(_SHARE_OF_BUDGET * memory_budget()))
+    step = -(-budget_to_refine(len(train), len(trees), trees.n_features) // memory_budget())
     if step > 1:
         _log.info("Refining on one training row in %d, to stay within the memory budget.", step)
     features = members.encoder.transform(train.frame.iloc[::step], np.arange(0, len(train), step))

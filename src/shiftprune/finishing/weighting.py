@@ -63,14 +63,18 @@ def fit_weights(pool: Pool, task: Task, members: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
+def budget_to_weigh(n_rows: int, n_members: int, task: Task) -> int:
+    """With a smaller memory budget, rows are sampled."""
+    return int(n_rows * n_members * math.prod(task.outcome.shape) * _BYTES_A_PREDICTION / _SHARE_OF_BUDGET)
+
+
 def _unfitted_predictions(pool: Pool, task: Task, members: np.ndarray) -> tuple[np.ndarray, ...]:
     """The pool's predictions, with the rows' labels and weights, on as many rows as the budget allows."""
     n_train = len(task.splits["train"])
     rows = {"train": np.arange(0, n_train, -(-n_train // _MOST_TRAIN_ROWS))} if pool.knows_bags else {}
     if "validation" in task.splits:
         rows["validation"] = np.arange(len(task.splits["validation"]))
-    n_predictions = sum(map(len, rows.values())) * len(members) * math.prod(task.outcome.shape)
-    step = -(-n_predictions * _BYTES_A_PREDICTION // int(_SHARE_OF_BUDGET * memory_budget()))
+    step = -(-budget_to_weigh(sum(map(len, rows.values())), len(members), task) // memory_budget())
     if step > 1:
         _log.info("Fitting member weights on one row in %d, to stay within the memory budget.", step)
     picks = [(name, task.splits[name], positions[::step]) for name, positions in rows.items()]
