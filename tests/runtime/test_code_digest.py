@@ -14,6 +14,7 @@ POWER, TABLE = 2, np.array([1, 2])
 def times(by):
     return lambda x: by * x
 
+@functools.cache
 def helper(n):
     return helper(n - 1) if n else 3
 

@@ -1,12 +1,14 @@
 """Digests of the user's code, which change when it is edited. Files that the code reads do not count."""
 
 import hashlib
+import io
 import site
 import sys
 import sysconfig
 import uuid
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import cloudpickle
 
@@ -17,6 +19,13 @@ _LIBRARY_FOLDERS: tuple[str | Path, ...] = (
 )
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # A function under `functools.cache` would be pickled by its name alone.
+        is_cached = hasattr(type(value), "cache_info")
+        return (list, ([value.__wrapped__],)) if is_cached else super().reducer_override(value)
+
+
 def code_digest(value: object) -> str:
     """Covers the user's functions and values that `value` reaches. If one cannot be pickled, it is new."""
     already = cloudpickle.list_registry_pickle_by_value()
@@ -24,7 +33,8 @@ def code_digest(value: object) -> str:
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()[:32]
+        _Pickler(pickled := io.BytesIO()).dump(value)
+        return hashlib.sha256(pickled.getvalue()).hexdigest()[:32]
     except Exception:
         return uuid.uuid4().hex
     finally:
