@@ -11,16 +11,3 @@ from shiftprune.baselines.registry import (
     register_baseline,
 )
 from shiftprune.baselines.settings import BaselineSettings
-
-__all__ = [
-    "BASELINES",
-    "DEFAULT_BASELINES",
-    "REFITTED",
-    "BaselineSettings",
-    "Fitted",
-    "Inputs",
-    "baseline_named",
-    "baseline_settings",
-    "fit_baseline",
-    "register_baseline",
-]

@@ -1,5 +1,3 @@
 """The named tasks, their downloads, and TableShift."""
 
 from shiftprune.datasets.loading import TASK_NAMES, load_task
-
-__all__ = ["TASK_NAMES", "load_task"]

@@ -2,5 +2,3 @@
 
 from shiftprune.encoding.column import Column
 from shiftprune.encoding.encoder import Encoder
-
-__all__ = ["Column", "Encoder"]

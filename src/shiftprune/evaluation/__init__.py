@@ -8,23 +8,3 @@ from shiftprune.targets.metrics.bootstrap import Estimate, estimate
 from shiftprune.targets.metrics.classes import METRICS, evaluate
 from shiftprune.targets.metrics.evaluation import RECALLS, Evaluation, paired_difference
 from shiftprune.targets.metrics.numbers import REGRESSION_METRICS
-
-__all__ = [
-    "EVALUATED_SPLITS",
-    "METRICS",
-    "RECALLS",
-    "REGRESSION_METRICS",
-    "Estimate",
-    "Evaluation",
-    "Lead",
-    "Shift",
-    "WeakSpot",
-    "clear_lead",
-    "estimate",
-    "evaluate",
-    "evaluate_splits",
-    "find_weak_spots",
-    "is_held_out",
-    "measure_shift",
-    "paired_difference",
-]

@@ -10,16 +10,3 @@ from shiftprune.learners.learner import (
     prepare,
 )
 from shiftprune.learners.settings import LearnerSettings, Parameters, packaged_settings
-
-__all__ = [
-    "LIBRARIES",
-    "Learner",
-    "LearnerSettings",
-    "Parameters",
-    "fit_learner",
-    "fit_prepared",
-    "load_learner",
-    "load_predictor",
-    "packaged_settings",
-    "prepare",
-]

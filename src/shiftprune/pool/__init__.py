@@ -5,15 +5,3 @@ from shiftprune.pool.foreign.stored import StoredPool
 from shiftprune.pool.growing import check_pool_fits, grow_pool
 from shiftprune.pool.pool import Pool, check_same_training, load_pool
 from shiftprune.pool.settings import PoolSettings
-
-__all__ = [
-    "Pool",
-    "PoolSettings",
-    "StoredPool",
-    "adopt_pool",
-    "as_pool",
-    "check_pool_fits",
-    "check_same_training",
-    "grow_pool",
-    "load_pool",
-]

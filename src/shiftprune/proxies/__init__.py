@@ -7,22 +7,3 @@ from shiftprune.proxies.proxy import DEFAULT_PROXY, DEFAULT_SIZE, Proxy, ProxyLi
 from shiftprune.proxies.scorer import Scorer, SquaredError, random_ensembles
 from shiftprune.proxies.slices import register_slice
 from shiftprune.proxies.views import Sees, View, register_view
-
-__all__ = [
-    "DEFAULT_PROXY",
-    "DEFAULT_SIZE",
-    "Direction",
-    "PoolViews",
-    "Proxy",
-    "ProxyLike",
-    "Scorer",
-    "Sees",
-    "SquaredError",
-    "View",
-    "as_proxy",
-    "list_proxies",
-    "random_ensembles",
-    "register_metric",
-    "register_slice",
-    "register_view",
-]

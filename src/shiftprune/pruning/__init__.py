@@ -3,5 +3,3 @@
 from shiftprune.pruning.classifier import ShiftPruneClassifier
 from shiftprune.pruning.existing import prune
 from shiftprune.pruning.regressor import ShiftPruneRegressor
-
-__all__ = ["ShiftPruneClassifier", "ShiftPruneRegressor", "prune"]

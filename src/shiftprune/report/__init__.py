@@ -10,27 +10,3 @@ from shiftprune.report.results.cautions import cautions
 from shiftprune.report.results.comparison import comparison_table
 from shiftprune.report.results.findings import RESULT_COLUMNS, Decision, Findings, results_table
 from shiftprune.report.results.statistics import OURS, differences
-
-__all__ = [
-    "EXPORTS",
-    "OURS",
-    "RESULT_COLUMNS",
-    "Decision",
-    "Findings",
-    "Headline",
-    "by_headline",
-    "by_truth",
-    "cautions",
-    "comparison_table",
-    "differences",
-    "fitness_picture",
-    "headline_of",
-    "next_command",
-    "pareto_picture",
-    "pr_picture",
-    "render",
-    "results_table",
-    "screening_pictures",
-    "write_csv",
-    "write_report",
-]

@@ -5,14 +5,3 @@ from shiftprune.screening.criteria import CRITERIA, check_criterion
 from shiftprune.screening.diagnostics import Diagnostics
 from shiftprune.screening.results import Screening
 from shiftprune.screening.running import join_screening, screen, screen_part
-
-__all__ = [
-    "CRITERIA",
-    "Diagnostics",
-    "Screening",
-    "check_criterion",
-    "check_screenable",
-    "join_screening",
-    "screen",
-    "screen_part",
-]

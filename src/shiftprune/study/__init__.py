@@ -18,23 +18,3 @@ from shiftprune.study.settings import (
     check_generations,
 )
 from shiftprune.study.study import Study
-
-__all__ = [
-    "DEFAULT_GENERATIONS",
-    "MOST_GENERATIONS",
-    "SEARCHES",
-    "Generations",
-    "SearchProblem",
-    "SearchSettings",
-    "Study",
-    "check_generations",
-    "check_objectives",
-    "check_search",
-    "create_study",
-    "greedy_ensemble",
-    "largest_size",
-    "load_study",
-    "open_storage",
-    "register_search",
-    "study_of_predictions",
-]

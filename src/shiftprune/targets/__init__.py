@@ -12,8 +12,6 @@ from shiftprune.targets.metrics.evaluation import Answers
 from shiftprune.targets.multiclass import Multiclass
 from shiftprune.targets.regression import Regression
 
-__all__ = ["Answers", "Binary", "Kind", "Label", "LabelColumn", "Regression", "Target", "Weights"]
-
 
 def target_of_classes(classes: Sequence[Label]) -> Target:
     if len(classes) < 2:

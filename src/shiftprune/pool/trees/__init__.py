@@ -1,5 +1,3 @@
 """Members that are plain trees: growing, packing and walking them."""
 
 from shiftprune.pool.trees.packed import NODE, Trees
-
-__all__ = ["NODE", "Trees"]

@@ -3,5 +3,3 @@
 from shiftprune.proxies.views.recipes import VIEWS, Sees, ViewRecipe, register_view
 from shiftprune.proxies.views.rows import RawRows, sample_rows
 from shiftprune.proxies.views.view import View
-
-__all__ = ["VIEWS", "RawRows", "Sees", "View", "ViewRecipe", "register_view", "sample_rows"]

@@ -11,5 +11,3 @@ SEARCHES.add(
     Search("individual_error", individual_error.select),
     Search("qiao_peng", qiao_peng.select),
 )
-
-__all__ = ["SEARCHES", "SearchProblem", "check_search", "register_search"]
