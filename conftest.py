@@ -1,11 +1,17 @@
 """What the tests and the docstrings' examples share."""
 
 import copy
+import gc
 import os
 
 import pytest
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# By default the idle threads of OpenMP and OpenBLAS spin, on the core that the other test worker needs.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# With so many libraries loaded, collecting garbage at the usual rate takes a tenth of the time.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -19,6 +19,15 @@ def real_data(monkeypatch):
     return REAL_DATA
 
 
+@pytest.fixture
+def undrawn():
+    """For a test of commands whose pictures another test draws."""
+    from tests.blank_pictures import blank_pictures
+
+    with blank_pictures():
+        yield
+
+
 @pytest.fixture(scope="session")
 def task():
     import shiftprune as sp

@@ -1,9 +1,9 @@
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+
+from tests.faults.processes import run_script
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,8 +21,8 @@ def anchors(page):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_a_pages_examples_run_in_order(page, tmp_path):
     (tmp_path / "examples.py").write_text("\n".join(examples(page)), encoding="utf-8")
-    ran = subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
+    status, errors = run_script(tmp_path / "examples.py")
+    assert status == 0, errors
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

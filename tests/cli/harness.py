@@ -1,11 +1,13 @@
 """Fixtures and helpers for tests that go through the command line and a real MLflow store."""
 
+import functools
 import os
 import shutil
 import socket
 import subprocess
 import sys
 import sysconfig
+import threading
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
@@ -15,6 +17,9 @@ import mlflow
 import pandas as pd
 import psutil
 import pytest
+import uvicorn
+from mlflow.pyfunc import scoring_server
+from mlflow.store.db import utils as database_utils
 
 from shiftprune.cli import main
 from shiftprune.tracking import Store
@@ -36,6 +41,9 @@ screening: {ensembles: 60, proxies: [validation/auc, validation/brier, oob/auc, 
 log: {models: false, pictures: false}
 """
 OUTCOME = ["dataset", "seed", "method", "proxy", "size", "sees", "split", "auc", "auc_low", "brier"]
+
+# MLflow would load all its migration scripts again for each store that a test opens.
+database_utils._get_latest_schema_revision = functools.cache(database_utils._get_latest_schema_revision)
 
 
 @dataclass
@@ -184,6 +192,20 @@ def serving(folder, *arguments, port=None):
     finally:
         kill_tree(server.pid)
         server.wait()
+
+
+@contextmanager
+def serving_here(model_uri):
+    """Serve a model with MLflow's own app on a thread, which saves the start of `mlflow models serve`."""
+    app, port = scoring_server.init(mlflow.pyfunc.load_model(model_uri)), free_port()
+    server = uvicorn.Server(uvicorn.Config(app, "127.0.0.1", port, log_config=None))
+    (thread := threading.Thread(target=server.run)).start()
+    try:
+        wait_until(lambda: server.started or not thread.is_alive())
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.should_exit = True
+        thread.join()
 
 
 def tracking_server(folder, port=None):

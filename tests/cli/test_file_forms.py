@@ -1,15 +1,17 @@
 import pandas as pd
 import pytest
 
+from tests.blank_pictures import blank_pictures
 from tests.cli.harness import SMALL, TABLE, exit_status, outcome, working_in
 from tests.tables.forms import FORMS, visits
 
 FLAGS = [*TABLE[2:], *SMALL, "--baselines", "none"]
+pytestmark = pytest.mark.usefixtures("undrawn")
 
 
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory, empty_store):
-    with working_in(tmp_path_factory.mktemp("forms"), empty_store) as folder:
+    with working_in(tmp_path_factory.mktemp("forms"), empty_store) as folder, blank_pictures():
         table = FORMS["clean"](visits(), folder)
         assert exit_status("run", "--data", table, *FLAGS, "--out", "clean") == 0
         assert exit_status("predict", "clean/model", table, "--out", "clean/predictions.csv") == 0

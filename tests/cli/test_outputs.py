@@ -20,6 +20,7 @@ from shiftprune.runtime.output_folder import MANIFEST
 from tests.cli.harness import QUICK, exit_status, runs
 
 RELEASED = Path(__file__).parents[1] / "release/v0_1_0/stored.zip"
+pytestmark = pytest.mark.usefixtures("undrawn")
 
 
 def entries(folder):

@@ -1,12 +1,14 @@
+import shlex
 from pathlib import Path
 
 import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
+from mlflow.projects.utils import load_project
 from mlflow.utils.string_utils import mslex_quote
 
 from shiftprune.cli.project import as_command_line
-from tests.cli.harness import python, runs, with_scripts_on_path
+from tests.cli.harness import exit_status, python, runs, with_scripts_on_path
 
 PROJECT = Path(__file__).parents[2]
 
@@ -16,6 +18,13 @@ def mlflow_run(entry_point, **parameters):
     command = ["-m", "mlflow", "run", PROJECT, "-e", entry_point, "--env-manager", "local", *flags]
     ended = python(*command, env=with_scripts_on_path())
     assert ended.returncode == 0, ended.stderr
+
+
+def run_here(entry_point, **parameters):
+    """The entry point's command, without the two processes that `mlflow run` takes."""
+    line = load_project(PROJECT).get_entry_point(entry_point).compute_command(parameters, None)
+    command, *words = shlex.split(line.partition(" -m shiftprune.cli.project ")[2])
+    assert exit_status(*as_command_line(command, words)) == 0
 
 
 def test_entry_points_take_paths_from_the_callers_folder(folder, monkeypatch):
@@ -29,7 +38,7 @@ def test_entry_points_take_paths_from_the_callers_folder(folder, monkeypatch):
     }
     methods = {"baselines": "none", "refine": "true", "distill": "false"}
     mlflow_run("main", **table, **methods, pool_size=60, size=8, generations=3, out="out")
-    mlflow_run("register", name="risk")
+    run_here("register", name="risk")
     mlflow_run("predict", model="models:/risk@champion", file=table["data"], out="predictions.csv")
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")

@@ -60,6 +60,7 @@ def test_run_compares_every_method_and_registers_what_it_evaluated(cli, folder):
     assert (folder / "again/results.csv").read_bytes() == (folder / "out/results.csv").read_bytes()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_test_labels_and_threads_change_no_selection(cli, folder, monkeypatch):
     arguments = ["run", *TABLE, *SMALL, "--proxy", "oob/calibrated_brier", "--proxy", "validation/auc"]
     arguments += ["--refine", "--distill", "--baselines", "validation_auc,greedy,random"]
@@ -114,6 +115,7 @@ def test_two_objectives_automatic_size_weights_and_unlabelled_rows(cli, folder):
     assert "age" in (folder / "out/shift.csv").read_text()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_without_a_shift_the_first_proxy_is_registered(cli):
     proxies = ["--proxy", "validation/ece5", "--proxy", "oob/auc"]
     cli("run", *TABLE[:4], *SMALL, *proxies, "--baselines", "none", "--out", "out")
@@ -129,6 +131,7 @@ def test_what_was_inferred_and_what_looks_wrong_is_said_once(cli):
     assert any("'constant'" in line for line in lines)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_flags_override_the_study_file(cli):
     cli("run", "small.yaml", "--size", 5, "--seed", 3, "--drop", "pulse", "--out", "out")
     assert outcome("out")[["dataset", "size", "seed"]].drop_duplicates().values.tolist() == [
@@ -177,6 +180,7 @@ def test_out_never_replaces_a_folder_of_the_users(cli, folder):
     assert "would be replaced" in cli("run", *QUICK, "--out", ".", status=2).err
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_cache_lists_and_clears_pools(cli):
     cli("run", "small.yaml")
     assert "60 members" in cli("cache").out

@@ -5,6 +5,8 @@ import shiftprune as sp
 from shiftprune.experiment.study_reader import read_study
 from tests.cli.harness import QUICK, SMALL
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 
 def test_positive_and_categorical_may_be_repeated(cli):
     flags = ["--target", "ward", "--positive", "renal", "--positive", "cardiac", "--categorical", "visits"]

@@ -20,6 +20,7 @@ def commands():
         yield shlex.split(line, comments=True), int(line.partition("# exit status ")[2] or 0)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_tutorial_leads_to_a_new_champion(cli):
     exec("\n".join(examples(PAGE)), {})
     for (program, *words), status in commands():

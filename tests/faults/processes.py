@@ -4,18 +4,22 @@ import io
 import multiprocessing
 import os
 import resource
+import runpy
 import signal
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+from multiprocessing import forkserver
+from pathlib import Path
 
 import mlflow
 
 from shiftprune.cli import main
 from shiftprune.runtime import atomic, progress
+from tests.blank_pictures import blank_pictures
 
 # Forking from a process that has done the imports saves seconds for each command.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["shiftprune.experiment.runner"])
+_context.set_forkserver_preload(["tests.faults.preloaded"])
 
 FAULTS = {
     "ctrl-c": lambda: os.kill(os.getpid(), signal.SIGINT),
@@ -30,9 +34,7 @@ _STAGES = {"growing": ("Growing", 1), "screening": ("Screening", 1), "searching"
 class Command:
     def __init__(self, *arguments, fault=None, stage=None):
         self._errors, sending = _context.Pipe(duplex=False)
-        setting = (os.getcwd(), dict(os.environ), sending)  # noqa: PTH109
-        self.process = _context.Process(target=_run, args=(arguments, fault, stage, *setting))
-        self.process.start()
+        self.process = _start(Path.cwd(), _run, arguments, fault, stage, sending)
         sending.close()
 
     def finish(self):
@@ -45,10 +47,36 @@ class Command:
         return self.process.exitcode, errors
 
 
-def _run(arguments, fault, stage, folder, environment, sending):
+def run_script(file):
+    """Run a Python file in its folder and in a process of its own. Return its exit status and its errors."""
+    errors = file.with_suffix(".errors")
+    process = _start(file.parent, _run_script, file.name, errors)
+    process.join()
+    return process.exitcode, errors.read_text("utf-8")
+
+
+def _start(folder, work, *arguments):
+    # The server finds what it preloads in the folder where it starts.
+    with chdir(Path(__file__).parents[2]):
+        forkserver.ensure_running()
+    process = _context.Process(target=_work_in, args=(folder, dict(os.environ), work, *arguments))
+    process.start()
+    return process
+
+
+def _work_in(folder, environment, work, *arguments):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
+    work(*arguments)
+
+
+def _run_script(name, errors):
+    sys.stdout, sys.stderr = io.StringIO(), errors.open("w", encoding="utf-8")
+    runpy.run_path(name, run_name="__main__")
+
+
+def _run(arguments, fault, stage, sending):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.stdout, sys.stderr = io.StringIO(), io.StringIO()
     if stage == "logging":
@@ -61,7 +89,8 @@ def _run(arguments, fault, stage, folder, environment, sending):
     elif stage:
         _strike_at_progress(FAULTS[fault], *_STAGES[stage])
     try:
-        main(list(map(str, arguments)))
+        with blank_pictures():
+            main(list(map(str, arguments)))
     finally:
         sending.send(sys.stderr.getvalue())
 

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from shiftprune.study import Study
+from tests.blank_pictures import blank_pictures
 from tests.cli.harness import ensembles, exit_status, outcome, runs, wait_until, working_in
 from tests.faults.processes import Command
 
@@ -22,7 +23,7 @@ STAGES = ["growing", "screening", "searching", "logging"]
 
 @pytest.fixture(scope="module")
 def uninterrupted(tmp_path_factory, empty_store):
-    with working_in(tmp_path_factory.mktemp("uninterrupted"), empty_store) as folder:
+    with working_in(tmp_path_factory.mktemp("uninterrupted"), empty_store) as folder, blank_pictures():
         (folder / "study.yaml").write_text(STUDY)
         assert exit_status("run", "study.yaml", "--out", "out") == 0
         return outcome("out"), ensembles()

@@ -154,6 +154,7 @@ def test_a_store_is_reported_and_registered_from(stored_mlflow, cli):
     assert_same_table(served, EXPECTED["paper_run"]["served"])
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_papers_settings_give_the_same_members_and_figures(cli):
     cli(*recipes.PAPER_RUN, "--out", "out")
     methods = {run.info.run_name: run.data.params["method"] for run in runs("method")}

@@ -6,6 +6,7 @@ from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 from shiftprune.experiment import methods
 from shiftprune.tracking import Store
+from tests.blank_pictures import blank_pictures
 from tests.cli.harness import cli, empty_store, exit_status, folder, working_in
 from tests.made_up import patients
 
@@ -23,10 +24,15 @@ log: {pictures: false}
 """
 
 
+@pytest.fixture(autouse=True)
+def _without_drawing(undrawn):
+    """tests/cli, tests/report and `kinds` draw the pictures."""
+
+
 @pytest.fixture(scope="session")
 def original(tmp_path_factory, empty_store):
     """A folder in which kept.yaml was run into out/, and its model registered as `risk`."""
-    with working_in(tmp_path_factory.mktemp("original"), empty_store) as place:
+    with working_in(tmp_path_factory.mktemp("original"), empty_store) as place, blank_pictures():
         (place / "kept.yaml").write_text("extends: small\nlog: {models: true}")
         assert exit_status("run", "kept.yaml", "--out", "out") == 0
         assert exit_status("register", "--name", "risk") == 0

@@ -6,7 +6,7 @@ import mlflow
 import pandas as pd
 import pytest
 
-from tests.cli.harness import exit_status, runs, serving
+from tests.cli.harness import exit_status, runs, serving_here
 from tests.tracking.test_models import ask
 
 OUTPUTS = {
@@ -28,9 +28,7 @@ def test_a_registered_model_is_served_as_predict_writes_it(name, tmp_path):
     signature = mlflow.models.get_model_info(uri).signature
     assert list(predicted) == signature.outputs.input_names() == OUTPUTS[name]
     assert signature.inputs.input_names() == list(rows.columns.drop(["hospital", "y"]))
-    with serving(
-        tmp_path, "models", "serve", "-m", mlflow.artifacts.download_artifacts(uri), "--env-manager", "local"
-    ) as url:
+    with serving_here(uri) as url:
         for form in ("csv", "records"):
             pd.testing.assert_frame_equal(pd.DataFrame(ask(url, rows, form).json()["predictions"]), predicted)
 

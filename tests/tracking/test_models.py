@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import shiftprune as sp
 from shiftprune.finishing.building import build_model
-from tests.cli.harness import python, serving
+from tests.cli.harness import python, serving, serving_here
 from tests.tables.forms import OPTIONS, visits
 
 # Site packages without their .pth files, so that an editable shiftprune is out of sight.
@@ -66,7 +66,9 @@ def test_the_server_predicts_as_python_does(folder, codes):
     model, rows = fitted(visits().replace({"clinic": codes})), visits(40, seed=1).replace({"clinic": codes})
     sp.log_model(model, registered_model_name="risk")
     mlflow.MlflowClient().set_registered_model_alias("risk", "champion", "1")
-    with serving(folder, "models", "serve", "-m", "models:/risk@champion", "--env-manager", "local") as url:
+    uri = "models:/risk@champion"
+    command = ["models", "serve", "-m", uri, "--env-manager", "local"]
+    with serving_here(uri) if codes else serving(folder, *command) as url:
         for form in ("csv", "split", "records", "instances"):
             for request in awkward_requests(rows):
                 answer = ask(url, request, form)
