@@ -48,6 +48,7 @@ def fit_refitted(own: RefitSettings, inputs: Inputs) -> Fitted:
         None,
         np.append(source.positions, shifted.positions),
         np.append(source.row_weights, own.new_row_weight * shifted.row_weights),
+        times=None if source.times is None else np.append(source.times, np.asarray(shifted.times)),
     )
     training = prepare(replace(task, splits={**task.splits, "train": both}), settings)
     training = training._replace(

@@ -11,7 +11,7 @@ _COMMANDS = {
     "Research": "screen proxies report cache",
 }
 _FLAGS = {
-    "The common path": "study data target domain ood ood_data out",
+    "The common path": "study data target time domain ood ood_data out",
     "The table": "task positive weight group drop categorical validation unlabelled",
     "What is compared": "baselines tuning_trials seed by adapt ensembles truth",
     "The model": "size pool_size distill teacher proxy generations search against",

@@ -69,8 +69,10 @@ def load_task(data: str | PathLike[str], *, name: str | None = None, **options: 
 def _named_task(task_name: str, given: dict[str, Any], name: str) -> Task:
     named = CATALOGUE[task_name]
     options = dict(named.options)
-    if "ood_data" in given or key_of(given.get("domain", options["domain"])) != key_of(options["domain"]):
-        del options["ood"]
+    # The task's own `ood` is about its own domain, or else its own time.
+    role = "domain" if "domain" in options | given else "time"
+    if "ood_data" in given or key_of((options | given).get(role)) != key_of(options.get(role)):
+        options.pop("ood", None)
     options |= given | {"drop": [*options.get("drop", ()), *as_list(given.get("drop"))]}
     table = Table.of_frame(named.read(), categorical=as_list(given.get("categorical")))
     task = Task(name, *assemble(table, TableOptions(**options)))

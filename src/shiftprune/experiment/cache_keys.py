@@ -96,7 +96,9 @@ def _grouping(task: Task) -> tuple[tuple[str, str], ...]:
 def _label_columns(task: Task) -> list[tuple[str, str]]:
     """A model holds these names, so it is not the same model once a column has been renamed."""
     column = task.outcome.column
-    names = {"target": task.target, "weight": column and column.weight, "group": column and column.group}
+    names = {"target": task.target} | {
+        role: getattr(column, role, None) for role in ("weight", "group", "time")
+    }
     return [(f"{role}_column", name) for role, name in names.items() if name]
 
 

@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from shiftprune.datasets.catalogue import CATALOGUE
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.study_file import Dataset
 from shiftprune.tables.values import as_list, text_of
+from shiftprune.task.periods import spell_time
+from shiftprune.task.splitting import SHIFTED
 from shiftprune.task.task import Task
 from shiftprune.tracking import DatasetFacts
 
@@ -36,7 +39,8 @@ def experiment_name(plan: Plan, facts: dict[str, DatasetFacts]) -> str:
 
 
 def domain_column(dataset: Dataset) -> str:
-    return str(_options(dataset).get("domain", "domain"))
+    options = _options(dataset)
+    return str(options.get("domain", options.get("time", "domain")))
 
 
 def shift_in_words(dataset: Dataset, task: Task) -> str:
@@ -46,6 +50,10 @@ def shift_in_words(dataset: Dataset, task: Task) -> str:
         return ""
     if "ood_data" in options:
         return f"the rows of {Path(str(options['ood_data'])).name}"
+    column = task.outcome.column
+    if column and shifted.times is not None and "ood" not in options:
+        start = min(np.min(np.asarray(task.splits[name].times)) for name in SHIFTED)
+        return f"{column.time} >={spell_time(start, column.time_is_date)}"
     found = [] if shifted.domains is None else pd.Series(shifted.domains).value_counts().index
     values = [text_of(value) for value in as_list(options.get("ood")) or found]
     if not values:

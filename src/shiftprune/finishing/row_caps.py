@@ -34,4 +34,5 @@ def _sample(split: Split, n_rows: int) -> Split:
     rows = np.unique(rows)
     frame = split.frame.iloc[rows].reset_index(drop=True)
     weights = None if split.weights is None else scaled(split.weights[rows])
-    return Split(frame, split.labels[rows], None, split.positions[rows], weights)
+    times = None if split.times is None else split.times[rows]
+    return Split(frame, split.labels[rows], None, split.positions[rows], weights, times=times)

@@ -35,6 +35,8 @@ def labelled_rows(
 ) -> Split:
     """The rows that have a label and a weight above zero, with labels as `model.target` numbers them.
 
+    They have `times` if the model has a time column and so has the table; a missing time is NaN.
+
     Args:
         model: Its columns are read, and its own label, weight and group columns where none are given.
         rows: The path of a table, or any table.
@@ -53,6 +55,8 @@ def labelled_rows(
         for role, name in [*roles.items(), *(("by", str(name)) for name in as_list(by))]
         if isinstance(name, str)
     ]
+    time = Column(known.time or "", "date" if known.time_is_date else "number")
+    wanted[:0] = [time] if known.time else []
     columns = {key_of(column.name): column for column in reversed([*model.encoder.columns, *wanted])}
     features = [column.name for column in model.encoder.columns]
     if isinstance(roles["target"], str) and key_of(roles["target"]) in map(key_of, features):
@@ -86,6 +90,7 @@ def labelled_rows(
         None if weights is None else scaled(weights[kept]),
         None if roles["group"] is None else _numbered(values_of("group", roles["group"]))[kept],
         {str(name): values_of("by", str(name)).iloc[kept].reset_index(drop=True) for name in as_list(by)},
+        time.values(table[time.name])[kept] if time.name in table else None,
     )
 
 

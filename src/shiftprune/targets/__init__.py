@@ -21,7 +21,7 @@ def target_of_classes(classes: Sequence[Label]) -> Target:
 
 def load_target(header: dict[str, Any]) -> Target:
     """The inverse of `Target.to_dict`. Formats 1 and 2 name no target, and hold one of the first three."""
-    column = LabelColumn.from_dict(header["label_column"]) if "label_column" in header else None
+    column = LabelColumn.from_header(header)
     name = header.get("target") or ("regression" if "regression" in header else None)
     name = name or target_of_classes(header["classes"]).name
     if name not in TARGETS:

@@ -262,6 +262,6 @@ class Target(ABC):
             raise TypeError(
                 f"{type(self).__name__} needs a `name` of its own, or it would load as {self.name}."
             )
-        column = {"label_column": self.column.to_dict()} if self.column else {}
+        column = self.column.to_header() if self.column else {}
         named = {"target": self.name, "format_version": 3} if self.identity else {}
         return {"classes": list(self.classes), "format_version": 2, **column, **named}

@@ -21,6 +21,13 @@ from shiftprune.task.audit import useful_columns, warn_of_suspects
 from shiftprune.task.options import TableOptions, TableSource
 from shiftprune.task.shift import shifted_rows
 from shiftprune.task.splitting import SHIFTED, SOURCE, SPLITS, TEST_SPLITS, Split, cut_rows
+from shiftprune.task.times import (
+    check_times_vary,
+    checked_times,
+    cut_in_time,
+    point_to_time,
+    warn_unless_later,
+)
 from shiftprune.task.weights import checked_weights, scaled
 
 _SURPRISING_POSITIVE_SHARE = 0.6
@@ -34,14 +41,24 @@ class _LabelledTable:
     labels: np.ndarray
     used: np.ndarray
     weights: np.ndarray | None
+    times: np.ndarray | None
     groups: np.ndarray | None = None
+
+    @property
+    def used_times(self) -> np.ndarray:
+        assert self.times is not None
+        return self.times[self.used]
+
+    def used_before(self, time: float) -> np.ndarray:
+        assert self.times is not None
+        return self.used & (self.times < time)
 
 
 def unused_columns(options: TableOptions) -> list[str]:
     """The dropped columns that have no other role, and so need no type."""
     roles = {
         key_of(name)
-        for name in (options.domain, options.group, options.weight, *as_list(options.by))
+        for name in (options.time, options.domain, options.group, options.weight, *as_list(options.by))
         if name is not None
     }
     return [name for name in as_list(options.drop) if key_of(name) not in roles]
@@ -53,8 +70,8 @@ def assemble(
     """The fields of a `Task`, after its name. This empties `table`."""
     notes, ood = table.notes, as_list(options.ood)
     validation, ood_data = options.validation, options.ood_data
-    target, domain, group, weight, features = _roles(table, options)
-    _check_shift(table, domain, ood, ood_data)
+    target, time, domain, group, weight, features = _roles(table, options)
+    _check_shift(table, time, domain, ood, ood_data)
     by = [find_column(name, table.columns, "`by`") for name in as_list(options.by)]
     if target in by:
         raise InputError(f"{target!r} is the target, so it cannot also be named by `by`.")
@@ -76,59 +93,56 @@ def assemble(
         labels, used = labelling.labels(columns[target], source)
         if n_unlabelled := np.count_nonzero(~used):
             notes.append(f"{source} has {n_unlabelled:,} rows without a label; they are left out.")
+        times = None if time is None else checked_times(columns[time], used, source)
         if weight is None or weight not in columns:
             if weight is not None:
                 notes.warn(f"{source} has no column {weight!r}, so its rows all weigh the same.")
-            return _LabelledTable(columns, labels, used, None)
+            return _LabelledTable(columns, labels, used, None, times)
         values = np.where(used, described[weight].values(columns[weight]), 0)
         weights = checked_weights(values, len(used), f"{source}'s `weight` column {weight!r}")
         if n_weightless := np.count_nonzero(used & (weights == 0)):
             notes.append(f"{source} has {n_weightless:,} rows of weight 0; they are left out.")
-        return _LabelledTable(columns, labels, weights > 0, weights)
+        return _LabelledTable(columns, labels, weights > 0, weights, times)
 
     def other_part(rows: TableSource, source: str) -> _LabelledTable:
         label = replace(described[target], kind="category" if labelling.classes else "number")
-        needed = [label, *(described[name] for name in [*features, *as_list(group)])]
+        needed = [label, *(described[name] for name in [*features, *as_list(group), *as_list(time)])]
         optional = [described[name] for name in [*as_list(domain), *as_list(weight), *by]]
         return part_of(dict(read_like(rows, needed, optional, list(described), source).items()), source)
 
     main = part_of(table.columns, "The table")
     _report_kind(target, labelling, main.labels[main.used], bool(as_list(options.positive)), notes)
     sides = {"source": main}
-    if ood:
-        shifted = shifted_rows(main.columns[str(domain)], ood)
-        if n_unplaced := int((main.columns[str(domain)].isna() & ~shifted).sum()):
-            notes.append(f"{n_unplaced:,} rows have no {domain!r}; they count as source rows.")
-        sides = {
-            "source": replace(main, used=main.used & ~shifted),
-            "shifted": replace(main, used=main.used & shifted),
-        }
-    elif ood_data is not None:
+    if ood_data is not None:
         sides["shifted"] = other_part(ood_data, "The `ood_data` table")
+    if validation is not None:
+        sides["validation"] = other_part(validation, "The `validation` table")
+    if time is not None:
+        check_times_vary(described[time], np.concatenate([part.used_times for part in sides.values()]))
+    if ood_data is not None:
+        if time is not None and domain is None:
+            warn_unless_later(described[time], main.used_times, sides["shifted"].used_times, notes)
+    elif ood and domain is not None:
+        _shift_by_domain(sides, domain, ood, notes)
+    elif time is not None:
+        _shift_by_time(sides, described[time], ood, notes)
     else:
         notes.append("No shift was given, so all results are in-distribution only.")
-    if validation is not None:
-        own = sides["validation"] = other_part(validation, "The `validation` table")
-        if (
-            ood
-            and domain in own.columns
-            and (shifted := shifted_rows(own.columns[domain], ood, strict=False)).any()
-        ):
-            notes.warn(f"Left out {shifted.sum():,} `validation` rows, which `ood` marks as shifted.")
-            own.used &= ~shifted
     if group is not None:
         _separate_groups(sides, group, notes)
 
     classes = _keep_source_classes(sides, target, labelling.classes, notes)
     splits = _cut(sides, features, domain, by, classes, notes)
     outcome = fit_target(classes, splits["train"].labels, splits["train"].weights, notes)
-    outcome = replace(outcome, column=label_column(target, labelling, weight, group))
+    column = label_column(target, labelling, weight, group)
+    outcome = replace(outcome, column=column if time is None else column.with_time(described[time]))
     check_labels({name: split.labels for name, split in splits.items()}, classes, notes)
     useful = useful_columns(splits["train"].frame, notes)
     if useful != features:
         splits = {name: replace(split, frame=_only(split.frame, useful)) for name, split in splits.items()}
     encoder = Encoder.fit(splits["train"].frame, table.spellings)
-    warn_of_suspects(splits["train"].frame, outcome.member_labels(splits["train"].labels), encoder, notes)
+    encoded = outcome.member_labels(splits["train"].labels)
+    warn_of_suspects(splits["train"].frame, encoded, encoder, time, notes)
     notes.extend(_inferred(encoder))
     unlabelled = read_unlabelled(options.unlabelled, encoder)
     return target, outcome, splits, encoder, unlabelled, tuple(notes)
@@ -142,6 +156,34 @@ def read_unlabelled(rows: "TableSource | None", encoder: Encoder) -> pd.DataFram
             rows, encoder.columns, [], [column.name for column in encoder.columns], "The `unlabelled` table"
         )
     )
+
+
+def _shift_by_domain(sides: dict[str, _LabelledTable], domain: str, ood: list[Any], notes: Notes) -> None:
+    main = sides["source"]
+    shifted = shifted_rows(main.columns[domain], ood)
+    if n_unplaced := int((main.columns[domain].isna() & ~shifted).sum()):
+        notes.append(f"{n_unplaced:,} rows have no {domain!r}; they count as source rows.")
+    sides["shifted"], main.used = replace(main, used=main.used & shifted), main.used & ~shifted
+    point_to_time(main.columns[domain], main.used, sides["shifted"].used, notes)
+    own = sides.get("validation")
+    if (
+        own
+        and domain in own.columns
+        and (shifted := shifted_rows(own.columns[domain], ood, strict=False)).any()
+    ):
+        notes.warn(f"Left out {shifted.sum():,} `validation` rows, which `ood` marks as shifted.")
+        own.used &= ~shifted
+
+
+def _shift_by_time(sides: dict[str, _LabelledTable], time: Column, ood: list[Any], notes: Notes) -> None:
+    main = sides["source"]
+    check_times_vary(time, main.used_times)
+    shifted, start = cut_in_time(main.columns[time.name], main.used, ood, notes)
+    sides["shifted"], main.used = replace(main, used=shifted), main.used_before(start)
+    if own := sides.get("validation"):
+        if n_late := np.count_nonzero(own.used & ~own.used_before(start)):
+            notes.warn(f"Left out {n_late:,} `validation` rows, which are not earlier than the shifted rows.")
+        own.used = own.used_before(start)
 
 
 def _keep_source_classes(
@@ -168,7 +210,9 @@ def _keep_source_classes(
     return tuple(classes[at] for at in kept)
 
 
-def _roles(table: Table, options: TableOptions) -> tuple[str, str | None, str | None, str | None, list[str]]:
+def _roles(
+    table: Table, options: TableOptions
+) -> tuple[str, str | None, str | None, str | None, str | None, list[str]]:
     """Spell the named columns as the table does, and list the columns that remain as features."""
     names, target, domain, group = list(table.columns), options.target, options.domain, options.group
     if not len(table):
@@ -179,20 +223,24 @@ def _roles(table: Table, options: TableOptions) -> tuple[str, str | None, str | 
             f"Name the column of labels with `target`. The columns are {listed(names, 30)}. {hint}".strip()
         )
     target = find_column(target, names, "`target`", hint)
+    time = None if options.time is None else find_column(options.time, names, "`time`", hint)
     domain = None if domain is None else find_column(domain, names, "`domain`", hint)
     group = None if group is None else find_column(group, names, "`group`", hint)
     weight = None if options.weight is None else find_column(options.weight, names, "`weight`", hint)
     dropped = {find_column(name, names, "`drop`", hint) for name in as_list(options.drop)}
     for name in as_list(options.categorical):
         find_column(name, names, "`categorical`", hint)
-    if weight is not None and weight in (target, domain, group):
-        raise InputError(f"{weight!r} is the `weight`, so it cannot also be the target, domain or group.")
-    if target in (domain, group, *dropped):
+    if weight is not None and weight in (target, time, domain, group):
         raise InputError(
-            f"{target!r} is the target, so it cannot also be named by `domain`, `group` or `drop`."
+            f"{weight!r} is the `weight`, so it cannot also be the target, time, domain or group."
         )
-    features = [name for name in names if name not in {target, domain, group, weight, *dropped}]
-    return target, domain, group, weight, features
+    if target in (time, domain, group, *dropped):
+        raise InputError(
+            f"{target!r} is the target, so it cannot also be named by `time`, `domain`, `group` or `drop`."
+        )
+    no_features = {target, domain, group, weight} - {time} | dropped
+    features = [name for name in names if name not in no_features]
+    return target, time, None if domain == time else domain, group, weight, features
 
 
 def _report_kind(target: str, labelling: Labelling, labels: np.ndarray, named: bool, notes: Notes) -> None:
@@ -215,12 +263,14 @@ def _report_kind(target: str, labelling: Labelling, labels: np.ndarray, named: b
         )
 
 
-def _check_shift(table: Table, domain: str | None, ood: list[Any], ood_data: "TableSource | None") -> None:
+def _check_shift(
+    table: Table, time: str | None, domain: str | None, ood: list[Any], ood_data: "TableSource | None"
+) -> None:
     if ood and ood_data is not None:
         raise InputError("Give the shifted rows either by `ood` or by `ood_data`, not by both.")
-    if ood and domain is None:
-        raise InputError("`ood` needs `domain`, the column that holds those values.")
-    if domain is not None and not ood and ood_data is None:
+    if ood and domain is None and time is None:
+        raise InputError("`ood` needs `domain` or `time`, the column that holds those values.")
+    if domain is not None and time is None and not ood and ood_data is None:
         values = listed(key for key in levels_of(table.columns[domain])[1] if key)
         raise InputError(
             f"`domain` needs `ood`, to say which rows are shifted: a threshold such as '>=2020', or values "
@@ -292,8 +342,9 @@ def _cut(
         weights = None if part.weights is None else scaled(part.weights[positions])
         frame = pd.DataFrame(columns[name], copy=False)
         groups = None if part.groups is None else part.groups[positions]
+        times = None if part.times is None else part.times[positions]
         splits[name] = Split(
-            frame, part.labels[positions], domains, positions, weights, groups, kept_by[name]
+            frame, part.labels[positions], domains, positions, weights, groups, kept_by[name], times
         )
     return splits
 

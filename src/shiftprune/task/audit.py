@@ -44,14 +44,16 @@ def useful_columns(train: pd.DataFrame, notes: Notes) -> list[str]:
     return useful
 
 
-def warn_of_suspects(train: pd.DataFrame, encoded: np.ndarray, encoder: Encoder, notes: Notes) -> None:
+def warn_of_suspects(
+    train: pd.DataFrame, encoded: np.ndarray, encoder: Encoder, time: str | None, notes: Notes
+) -> None:
     """Warn of numbers that identify rows, and of columns that tell the label on their own."""
     train, encoded = train.iloc[:_ROWS_JUDGED], encoded[:_ROWS_JUDGED]
     questions = _yes_or_no_questions(encoded)
     if len(train) < _FEWEST_ROWS_TO_JUDGE or not questions:
         return
     for column, values in zip(encoder.columns, encoder.select(train), strict=True):
-        if column.kind == "number" and _is_identifier(values):
+        if column.kind == "number" and column.name != time and _is_identifier(values):
             notes.warn(
                 f"Column {column.name!r} looks like an identifier. Leave it out with `drop`, or name it "
                 "as `group` if rows that share a value belong together."

@@ -13,7 +13,7 @@ from shiftprune.task.splitting import Split
 
 
 def hash_rows(rows: Split | pd.DataFrame, encoder: Encoder, *, exact: bool) -> Iterator[str]:
-    """A hash of the labels, weights, domains and each column, in single precision unless `exact`."""
+    """A hash of the labels, weights, domains, times and each column, in single precision unless `exact`."""
     if isinstance(rows, Split):
         if rows.labels.dtype.kind == "f":
             yield _hash_values(Column("label", "number"), pd.Series(rows.labels), exact)
@@ -24,6 +24,8 @@ def hash_rows(rows: Split | pd.DataFrame, encoder: Encoder, *, exact: bool) -> I
         if rows.domains is not None:
             domains = pd.Series(rows.domains)
             yield _hash_values(Column("domain", kind_of(domains)), domains, exact)
+        if rows.times is not None:
+            yield hash_of("time", _hash_values(Column("time", "number"), pd.Series(rows.times), exact))
         rows = rows.frame
     for column, values in zip(encoder.columns, encoder.select(rows), strict=True):
         yield _hash_values(column, values, exact)

@@ -23,10 +23,13 @@ class TableOptions:
         "VALUE", "A label that counts as positive. All the others then count as negative.", several=True
     )
     weight: str | None = option("COL", "Each row's weight, in fitting and in every metric.")
+    time: str | None = option(
+        "COL", "A date, year or counter that orders the rows. By default, the latest fifth are shifted."
+    )
     domain: str | None = option("COL", "The column that defines the shift. It is never a feature.")
     ood: Any = option(
         "VALUE",
-        "A shifted value of the domain, a threshold such as '>=50', or an exception such as '!=north'.",
+        "A shifted value of the domain, or else of the time: also '>=50', '2001..2003' or '!=north'.",
         several=True,
     )
     ood_data: "TableSource | None" = option("FILE", "Shifted rows, as a second labelled table.")

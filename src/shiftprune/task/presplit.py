@@ -1,11 +1,13 @@
 """A task from splits that someone else has cut."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from shiftprune.encoding.column import Column
 from shiftprune.encoding.conforming import conform
 from shiftprune.encoding.encoder import Encoder
 from shiftprune.runtime.errors import InputError, unknown
@@ -18,6 +20,7 @@ from shiftprune.targets.arrays import classes_in, distinct_classes, labels_of
 from shiftprune.targets.checks import fit_target
 from shiftprune.targets.labels import as_label
 from shiftprune.task.splitting import SPLITS, Split
+from shiftprune.task.times import check_times_vary, checked_times
 from shiftprune.task.weights import checked_weights, scaled
 
 
@@ -71,6 +74,15 @@ def adopt_splits(
         tuple(map(as_label, found)), splits["train"].labels, splits["train"].weights, table.notes
     )
     return outcome, splits, encoder, extra, tuple(table.notes)
+
+
+def with_times(splits: Mapping[str, Split], column: Column) -> dict[str, Split]:
+    times = {
+        name: checked_times(split.frame[column.name], np.ones(len(split), bool), f"The {name} table")
+        for name, split in splits.items()
+    }
+    check_times_vary(column, np.concatenate(list(times.values())))
+    return {name: replace(split, times=times[name]) for name, split in splits.items()}
 
 
 def _weighted(split: Split, weights: np.ndarray) -> Split:

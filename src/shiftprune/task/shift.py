@@ -15,23 +15,26 @@ from shiftprune.tables.values import ColumnKind, kind_of, levels_of, listed, tex
 from shiftprune.targets.labels import matching_key
 
 _CONDITION = re.compile(r"(>=|<=|!=|>|<)\s*(.+)")
+_RANGE = re.compile(r"(.+?) ?\.\. ?(.+)")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
 def shifted_rows(domains: pd.Series, ood: Sequence[Any], *, strict: bool = True) -> np.ndarray:
-    """Mark the rows that match any of `ood`: values, thresholds like `>=2020`, or exceptions like `!=north`.
+    """Mark the rows that match any of `ood`: values, or conditions like `>=2020`, `2001..2003` or `!=north`.
 
-    With `strict`, a value that no row has is an error.
+    A range includes both its ends. With `strict`, a value that no row has is an error.
     """
     codes, keys = levels_of(domains)
     shifted = np.zeros(len(domains), bool)
     excepted = []
 
     def rows_of(value: Any) -> np.ndarray:
+        if text_of(value).casefold() not in keys and (ends := _RANGE.fullmatch(text_of(value))):
+            return _beyond(domains, ">=", ends[1]) & _beyond(domains, "<=", ends[2])
         if kind_of(domains) == "date" and text_of(value):
             if (place := _place_in_span(domains, text_of(value))) is not None:
                 return place == 0
-            return np.floor(to_days(domains)) == _bound(text_of(value), "date", domains)
+            return _beyond(domains, ">=", text_of(value)) & _beyond(domains, "<=", text_of(value))
         if (key := matching_key(value, keys)) is not None:
             return codes == keys.index(key)
         if strict:

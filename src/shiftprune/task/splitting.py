@@ -29,6 +29,7 @@ class Split:
         weights: Each row's weight, scaled to a mean of 1; or None if all rows count the same.
         groups: A number for each row's group, if rows come in groups.
         by: Further columns, by which results are broken down.
+        times: Each row's time as float64, with dates as days since 1970; or None without a time column.
     """
 
     frame: pd.DataFrame
@@ -38,6 +39,7 @@ class Split:
     weights: Weights = None
     groups: np.ndarray | None = None
     by: Mapping[str, pd.Series] = field(default_factory=dict)
+    times: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -56,6 +58,7 @@ class Split:
             None if self.weights is None else self.weights[rows] / self.weights[rows].mean(),
             None if self.groups is None else self.groups[rows],
             {name: values.iloc[rows].reset_index(drop=True) for name, values in self.by.items()},
+            None if self.times is None else self.times[rows],
         )
 
     def __repr__(self) -> str:

@@ -11,12 +11,12 @@ from shiftprune.encoding.encoder import Encoder
 from shiftprune.runtime.errors import unknown
 from shiftprune.tables.frames import TableLike
 from shiftprune.tables.table import Table
-from shiftprune.tables.values import as_list, key_of
+from shiftprune.tables.values import as_list, find_column, key_of
 from shiftprune.targets import Label, LabelColumn, Target
 from shiftprune.task.assembly import assemble, unused_columns
 from shiftprune.task.digests import hash_of, hash_rows
 from shiftprune.task.options import TableOptions, takes_table_options
-from shiftprune.task.presplit import adopt_splits
+from shiftprune.task.presplit import adopt_splits, with_times
 from shiftprune.task.splitting import TEST_SPLITS, Split
 
 Fit = TypeVar("Fit")
@@ -75,6 +75,7 @@ class Task:
         task: str | None = None,
         weights: Mapping[str, Any] | None = None,
         domains: Mapping[str, Any] | None = None,
+        time: str | None = None,
         unlabelled: Any = None,
         parse_text: bool = True,
         target: str = "label",
@@ -88,14 +89,22 @@ class Task:
             task: "binary", "multiclass" or "regression". By default it is inferred from the labels.
             weights: Each row's weight, for any of the splits. Rows of weight 0 are left out.
             domains: Each row's domain, for any of the splits.
+            time: The column of `X` that orders the rows: a date, a year or a counter.
             unlabelled: Shifted rows without labels.
             parse_text: Whether text that spells numbers or dates is read as such. If not, no value changes.
 
         >>> Task.from_splits({"train": ([[1.0], [2.0]], ["no", "yes"])})
         Task('table', target='label', columns=1, train=2)
         """
-        parts = adopt_splits(splits, classes, task, domains or {}, weights or {}, unlabelled, parse_text)
-        return cls(name, target, replace(parts[0], column=LabelColumn(target)), *parts[1:])
+        outcome, adopted, encoder, *rest = adopt_splits(
+            splits, classes, task, domains or {}, weights or {}, unlabelled, parse_text
+        )
+        column = LabelColumn(target)
+        if time is not None:
+            by_name = {each.name: each for each in encoder.columns}
+            time_column = by_name[find_column(time, by_name, "`time`")]
+            adopted, column = with_times(adopted, time_column), column.with_time(time_column)
+        return cls(name, target, replace(outcome, column=column), adopted, encoder, *rest)
 
     @cached_property
     def digest(self) -> str:
