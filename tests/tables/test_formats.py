@@ -54,31 +54,97 @@ def test_statas_months_are_dates(tmp_path):
     assert read_table(tmp_path / "months.dta")["month"].tolist() == months["month"].tolist()
 
 
+def texts(*words):
+    return f"16 {len(words)} " + " ".join(f"262153 {len(word)} {word}" for word in words)
+
+
+def attributes(kind=None, **values):
+    values |= {"class": kind} if kind else {}
+    return " ".join(f"1026 1 262153 {len(name)} {name} {value}" for name, value in values.items()) + " 254"
+
+
+def read_r_columns(folder, **columns):
+    """Two rows in R's text serialisation, since the library writes no attributes."""
+    about = attributes(texts("tbl_df", "data.frame"), names=texts(*columns), **{"row.names": "13 2 NA -2"})
+    content = f"A 2 262658 131840 787 {len(columns)} {' '.join(columns.values())} {about} "
+    (folder / "visits.rds").write_bytes(content.replace(" ", "\n").encode())
+    return read_table(folder / "visits.rds")
+
+
 def test_rs_dates_and_factors(tmp_path):
-    def texts(*words):
-        return f"16 {len(words)} " + " ".join(f"262153 {len(word)} {word}" for word in words)
-
-    def attributes(**values):
-        return (
-            " ".join(f"1026 1 262153 {len(name)} {name} {value}" for name, value in values.items()) + " 254"
-        )
-
-    # R's text serialisation, since the library writes no dates.
-    columns = [
-        f"782 2 19753 NA {attributes(**{'class': texts('Date')})}",
-        f"782 2 1706711400 0 {attributes(**{'class': texts('POSIXct', 'POSIXt')})}",
-        f"781 2 2 1 {attributes(levels=texts('1', '2'), **{'class': texts('factor')})}",
-    ]
-    about = {"names": texts("day", "time", "ward"), "class": texts("tbl_df", "data.frame")}
-    content = (
-        f"A 2 262658 131840 787 3 {' '.join(columns)} {attributes(**about, **{'row.names': '13 2 NA -2'})} "
+    table = read_r_columns(
+        tmp_path,
+        day=f"782 2 19753 NA {attributes(texts('Date'))}",
+        time=f"782 2 1706711400 0 {attributes(texts('POSIXct', 'POSIXt'))}",
+        ward=f"781 2 2 1 {attributes(texts('factor'), levels=texts('1', '2'))}",
     )
-    (tmp_path / "visits.rds").write_bytes(content.replace(" ", "\n").encode())
-    assert read_table(tmp_path / "visits.rds").to_dict("list") == {
+    assert table.to_dict("list") == {
         "day": [pd.Timestamp("2024-01-31"), pd.NaT],
         "time": [pd.Timestamp("2024-01-31 14:30"), pd.Timestamp(0)],
         "ward": ["2", "1"],
     }
+
+
+def test_rs_labels_missing_codes_and_durations(tmp_path):
+    haven = texts("haven_labelled_spss", "haven_labelled", "vctrs_vctr", "double")
+    labels = f"526 2 1 2 {attributes(names=texts('Renal', 'Cardiac'))}"
+    table = read_r_columns(
+        tmp_path,
+        ward=f"782 2 2 1 {attributes(haven, labels=labels)}",
+        unit=f"526 2 1 2 {attributes(labels=labels)}",
+        pain=f"782 2 3 99 {attributes(haven, na_values='14 1 99')}",
+        age=f"781 2 -8 40 {attributes(haven, na_range='14 2 -9 -1')}",
+        stay=f"782 2 1.5 NA {attributes(texts('difftime'), units=texts('hours'))}",
+    )
+    assert table["ward"].tolist() == table["unit"].tolist()[::-1] == ["Cardiac", "Renal"]
+    np.testing.assert_array_equal(table[["pain", "age", "stay"]], [[3, np.nan, 5400], [np.nan, 40, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("write", "form"), [(pyreadstat.write_sav, "TIME8"), (pyreadstat.write_xport, "TIME8.")]
+)
+@pytest.mark.filterwarnings("ignore:Column .stay. holds")
+def test_durations_keep_their_whole_days(write, form, tmp_path):
+    stays = pd.DataFrame({"stay": [90_000.0, 3600, np.nan], "age": [1.0, 2, 3]})
+    write(stays, path := tmp_path / "stays", variable_format={"stay": form})
+    np.testing.assert_array_equal(read_table(path), stays)
+    (batch,) = read_batches(path, Encoder.fit(stays))
+    np.testing.assert_array_equal(batch, stays)
+    # Release 0.2 read them as times of day, and its models know them so.
+    (batch,) = read_batches(path, Encoder.fit(pd.DataFrame({"stay": ["01:00:00", "02:00:00", None]})))
+    assert batch["stay"][1] == "01:00:00"
+
+
+def test_sparks_timestamps_reach_the_year_9999(tmp_path):
+    ends = pd.DataFrame({"end": np.array(["2024-01-31T14:30", "9999-12-31"], "datetime64[us]")})
+    ends.to_parquet(tmp_path / "part.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    for path in (tmp_path / "part.parquet", tmp_path):
+        assert read_table(path)["end"].tolist() == ends["end"].tolist()
+
+
+@pytest.mark.parametrize("separator", ["\t", ";", ",", " "])
+@pytest.mark.parametrize("row_names", [[1, 2, 3, 4], ["w", "x", "y", "z"]])
+def test_rs_header_may_lack_a_name_above_the_row_names(separator, row_names, tmp_path, recwarn):
+    ANSWERS.set_axis(row_names).to_csv(tmp_path / "r.txt", sep=separator, index_label=False)
+    np.testing.assert_array_equal(read_table(tmp_path / "r.txt"), ANSWERS)
+    assert any("one name short" in str(each.message) for each in recwarn) == (separator == ",")
+
+
+def test_arff_declarations_as_weka_takes_them(tmp_path):
+    (tmp_path / "r.arff").write_text(
+        "@RELATION\tmy table\n@attribute\tshare\treal [0,1]\n@ATTRIBUTE dose integer [0, 9]\n"
+        "@attribute 'seen at' date \"dd/MM/yyyy'T'HH:mm\"\n@attribute grade{a, b}\n@data\n"
+        "0.5,0.9,01/02/2024T14:30,a\n1,2,03/04/2024T00:00,b\n"
+    )
+    assert read_table(tmp_path / "r.arff").to_dict("list") == {
+        "share": [0.5, 1],
+        "dose": [0.9, 2],
+        "seen at": [pd.Timestamp("2024-02-01 14:30"), pd.Timestamp("2024-04-03")],
+        "grade": ["a", "b"],
+    }
+    (tmp_path / "r.arff").write_text("@relation r\n@attribute bag relational\n@end bag\n@data\n")
+    with pytest.raises(sp.InputError, match="bag is of the type 'relational'"):
+        read_table(tmp_path / "r.arff")
 
 
 def test_arff_nominals_gaps_and_sparse_rows(tmp_path):

@@ -73,6 +73,7 @@ def test_held_out_rows_reach_neither_the_encoder_nor_the_training_digest():
         ("admitted", "<=2021-08", "admitted < '2021-09-01'"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The domain .admitted. looks like time")
 def test_ways_to_name_the_shift(domain, ood, query):
     assert shifted(build(visits(1500), domain=domain, ood=ood)) == visits(1500).query(query).index.tolist()
 

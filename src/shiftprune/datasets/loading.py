@@ -12,10 +12,11 @@ from shiftprune.datasets.tableshift.export import holds_export, read_export
 from shiftprune.datasets.tableshift.package import fetch_from_package
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.tables.files.parquet import parquet_parts
-from shiftprune.tables.table import Notes, Table
+from shiftprune.tables.notes import Notes
+from shiftprune.tables.table import Table
 from shiftprune.tables.values import as_list, find_column, key_of
 from shiftprune.targets.checks import check_labels
-from shiftprune.task.assembly import assemble, read_unlabelled, unused_columns
+from shiftprune.task.assembly import assemble, literal_columns, read_unlabelled, unused_columns
 from shiftprune.task.options import TABLE_OPTIONS, TableOptions, takes_table_options
 from shiftprune.task.splitting import TEST_SPLITS
 from shiftprune.task.task import Task
@@ -62,7 +63,7 @@ def load_task(data: str | PathLike[str], *, name: str | None = None, **options: 
         if path.suffix or len(path.parts) > 1:
             raise unknown("file", str(data), neighbours, f"{path.absolute()} does not exist.")
         raise unknown("task", str(data), TASK_NAMES, "Or give the path of a table.")
-    table = Table.of_file(path, unused_columns(chosen), as_list(chosen.categorical))
+    table = Table.of_file(path, unused_columns(chosen), as_list(chosen.categorical), literal_columns(chosen))
     return Task(name or _ENDINGS.sub("", path.name or path.resolve().name), *assemble(table, chosen))
 
 
@@ -74,8 +75,9 @@ def _named_task(task_name: str, given: dict[str, Any], name: str) -> Task:
     if "ood_data" in given or key_of((options | given).get(role)) != key_of(options.get(role)):
         options.pop("ood", None)
     options |= given | {"drop": [*options.get("drop", ()), *as_list(given.get("drop"))]}
-    table = Table.of_frame(named.read(), categorical=as_list(given.get("categorical")))
-    task = Task(name, *assemble(table, TableOptions(**options)))
+    chosen = TableOptions(**options)
+    table = Table.of_frame(named.read(), (), as_list(chosen.categorical), literal_columns(chosen))
+    task = Task(name, *assemble(table, chosen))
     if not named.published_rows or set(given) - _FOR_ANY_SPLITS:
         return task
     sizes = tuple(len(split) for split in task.splits.values())

@@ -1,5 +1,6 @@
 """One raw column of a task, and how its values are understood whatever type they arrive in."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,10 +11,11 @@ import pandas as pd
 from shiftprune.encoding.cuts import cuts_for_ranks
 from shiftprune.encoding.level_rates import LevelRates
 from shiftprune.encoding.summary import Summary, magnitudes_of
-from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.tables.dates import from_days, plain_times, to_days
 from shiftprune.tables.numerals import number_in
 from shiftprune.tables.spellings import ParsedColumn, Resolver
+from shiftprune.tables.table import PLAIN, Notation
 from shiftprune.tables.values import ColumnKind, distinct, kind_of, levels_of, listed, text_of
 
 _RARE_SHARE = 0.01
@@ -35,6 +37,8 @@ class Column:
         cuts: If any, the feature is the number of these that the value exceeds, and not the value itself.
         rates: If any, a category has one more feature, its last: the rate of the value's level.
         summary: What the training values were like. Models of release 0.1.0 have none.
+        unit: What followed the numbers in training, such as "bhp". A number may come with it or without.
+        has_strays: Whether training had a few unreadable texts. Any such text then counts as missing.
     """
 
     name: str
@@ -46,14 +50,16 @@ class Column:
     cuts: tuple[float, ...] = ()
     rates: LevelRates | None = None
     summary: Summary | None = None
+    unit: str = ""
+    has_strays: bool = False
 
     @classmethod
-    def fit(cls, values: pd.Series, spelling: str = "") -> Self:
+    def fit(cls, values: pd.Series, notation: Notation = PLAIN) -> Self:
         name, kind = str(values.name), kind_of(values)
         if kind != "category":
             magnitudes = magnitudes_of(cls(name, kind).values(values)) if kind == "number" else ()
             summary = Summary(_share(values.count(), len(values)), magnitudes=magnitudes)
-            return cls(name, kind, spelling=spelling, summary=summary)
+            return cls(name, kind, summary=summary, **notation._asdict())
         codes, keys = levels_of(values)
         counts = np.bincount(codes, minlength=len(keys))
         kept = _levels_to_keep(counts)
@@ -88,6 +94,15 @@ class Column:
         return replace(self, rates=rates)
 
     @property
+    def notation(self) -> Notation:
+        return Notation(self.spelling, self.unit, self.has_strays)
+
+    @property
+    def is_plain_number(self) -> bool:
+        """Whether every value is a number as it stands, and none has to arrive as text."""
+        return self.kind == "number" and not (self.unit or self.has_strays)
+
+    @property
     def width(self) -> int:
         return len(self.levels) + self.has_other + bool(self.rates) if self.kind == "category" else 1
 
@@ -119,7 +134,12 @@ class Column:
         raw = plain_times(raw)
         if kind_of(raw) == self.kind:
             return to_days(raw) if self.kind == "date" else raw.to_numpy(np.float64, na_value=np.nan)
-        return Resolver().read(ParsedColumn(raw, self.kind), self.spelling)
+        parsed = self.parse(raw)
+        warn_of_strays(parsed)
+        return Resolver().read(parsed, self.spelling)
+
+    def parse(self, raw: pd.Series) -> ParsedColumn:
+        return ParsedColumn(raw, self.kind, self.unit, skip_strays=self.has_strays)
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         """`values` in single precision, finite or NaN."""
@@ -165,6 +185,12 @@ class Column:
             if (number := number_in(level)) is not None:
                 groups.setdefault(number, []).append(level)
         return groups
+
+
+def warn_of_strays(parsed: ParsedColumn) -> bool:
+    if parsed.skipped:
+        warnings.warn(f"{parsed.skipping} Correct them if they matter.", ShiftPruneWarning, stacklevel=3)
+    return bool(parsed.skipped)
 
 
 def _share(part: int, whole: int) -> float:

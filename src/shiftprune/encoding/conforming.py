@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from shiftprune.encoding.column import Column
+from shiftprune.encoding.column import Column, warn_of_strays
 from shiftprune.encoding.encoder import Encoder
 from shiftprune.encoding.new_levels import warn_of_new_levels
 from shiftprune.runtime.errors import InputError
@@ -15,7 +15,7 @@ from shiftprune.tables.dates import from_days, plain_times
 from shiftprune.tables.files import TableFile, open_table_file
 from shiftprune.tables.files.header import headerless_hint
 from shiftprune.tables.frames import TableLike, as_frame
-from shiftprune.tables.spellings import ParsedColumn, Resolver
+from shiftprune.tables.spellings import Resolver
 from shiftprune.tables.table import column_names
 from shiftprune.tables.values import find_column, key_of, kind_of, locate
 
@@ -79,24 +79,29 @@ def _typed_batches(
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     names = [column.name for column in columns]
     positions = dict(zip(names, locate(names, file.names, source, headerless_hint(file.names)), strict=True))
-    file.keep_text([positions[column.name] for column in columns if column.kind == "category"])
+    file.keep_text(
+        {positions[each.name]: each.all_levels.levels for each in columns if each.kind == "category"}
+    )
     resolver, searched = Resolver(file.likely_mark, {"": file.mark}), set[str]()
+    with_strays = set[str]()
 
     def search_file(doubtful: Column) -> None:
         """Show the resolver all columns of this kind, until the doubtful one proves its spelling."""
         searched.add(doubtful.name)
-        kin = [column.name for column in columns if column.kind == doubtful.kind]
-        for batch in file.batches([positions[name] for name in kin], [False] * len(kin)):
-            for name, raw in zip(kin, batch, strict=True):
-                if kind_of(raw) == "category" and name not in resolver.proved:
-                    resolver.observe(ParsedColumn(raw.rename(name), doubtful.kind))
+        kin = [column for column in columns if column.kind == doubtful.kind]
+        for batch in file.batches([positions[column.name] for column in kin], [False] * len(kin)):
+            for column, raw in zip(kin, batch, strict=True):
+                if kind_of(raw) == "category" and column.name not in resolver.proved:
+                    resolver.observe(column.parse(raw.rename(column.name)))
             if doubtful.name in resolver.proved:
                 return
 
     def typed(column: Column, raw: pd.Series) -> pd.Series:
         if column.kind == "category" or kind_of(raw := plain_times(raw)) == column.kind:
             return raw
-        parsed = ParsedColumn(raw, column.kind)
+        parsed = column.parse(raw)
+        if column.name not in with_strays and warn_of_strays(parsed):
+            with_strays.add(column.name)
         if parsed.doubtful and column.name not in {*searched, *resolver.proved}:
             search_file(column)
         values = resolver.read(parsed, column.spelling)

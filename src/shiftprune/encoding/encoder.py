@@ -13,7 +13,8 @@ from shiftprune.encoding.compact import CompactReader, CompactRows
 from shiftprune.encoding.stored import columns_from_dict, columns_to_dict
 from shiftprune.tables import limits
 from shiftprune.tables.frames import TableLike, as_frame
-from shiftprune.tables.values import locate
+from shiftprune.tables.table import PLAIN, Notation
+from shiftprune.tables.values import listed, locate
 
 # Columns are written into row-major output a block at a time, so that the block stays in cache.
 _VALUES_A_BLOCK = 2**18
@@ -34,11 +35,11 @@ class Encoder:
         return {"columns": self.columns}
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, spellings: Mapping[str, str] | None = None) -> Self:
+    def fit(cls, frame: pd.DataFrame, notations: Mapping[str, Notation] | None = None) -> Self:
         """Take each column's kind from its dtype, and a category's levels from its values."""
-        spellings = spellings or {}
+        notations = notations or {}
         encoder = cls(
-            tuple(Column.fit(values, spellings.get(str(name), "")) for name, values in frame.items())
+            tuple(Column.fit(values, notations.get(str(name), PLAIN)) for name, values in frame.items())
         )
         limits.check_features(encoder.n_features)
         return encoder
@@ -77,6 +78,16 @@ class Encoder:
     def feature_columns(self) -> np.ndarray:
         """For each feature, the position in `columns` of the column that it comes from."""
         return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+
+    @property
+    def earlier_reading(self) -> str:
+        """For messages on a pool or study that does not match: how an earlier release read this table."""
+        if not (names := [column.name for column in self.columns if column.unit or column.has_strays]):
+            return ""
+        return (
+            f" If it was made before release 0.3, {listed(names)} were categories then. Name them with "
+            "`categorical` to go on with it; a new one will do better."
+        )
 
     def as_frame(self, rows: TableLike, source: str = "The table") -> pd.DataFrame:
         """Any table as a pandas frame. One without names has `columns`, in order."""

@@ -14,12 +14,15 @@ from shiftprune.runtime.errors import InputError
 
 _FIELDS_OF_FORMAT_1 = {"name", "kind", "levels", "has_other", "lookalikes", "spelling"}
 _FIELDS_OF_FORMAT_2 = {"cuts", "rates"}
+_NOTATION = ("unit", "has_strays")
 
 
 def columns_to_dict(columns: Sequence[Column]) -> dict[str, Any]:
     entries = json.loads(json.dumps([asdict(column) for column in columns]))
     # Kept beside the columns, where a reader of format 1 overlooks them.
-    summaries = [entry["summary"] for entry in entries]
+    beside = {"summaries": [entry["summary"] for entry in entries]}
+    if any(notations := [{field: entry[field] for field in _NOTATION if entry[field]} for entry in entries]):
+        beside["notations"] = notations
     entries = [
         {
             field: value
@@ -29,14 +32,15 @@ def columns_to_dict(columns: Sequence[Column]) -> dict[str, Any]:
         for entry in entries
     ]
     version = 2 if any(column.cuts or column.rates for column in columns) else 1
-    return {"format_version": version, "columns": entries, "summaries": summaries}
+    return {"format_version": version, "columns": entries, **beside}
 
 
 def columns_from_dict(stored: Any) -> tuple[Column, ...]:
     try:
         entries = stored["columns"]
-        pairs = zip(entries, stored.get("summaries") or [None] * len(entries), strict=True)
-        text = json.dumps([entry | {"summary": summary} for entry, summary in pairs])
+        summaries = stored.get("summaries") or [None] * len(entries)
+        parts = zip(entries, summaries, stored.get("notations", [{}] * len(entries)), strict=True)
+        text = json.dumps([notation | entry | {"summary": summary} for entry, summary, notation in parts])
         columns = pydantic.TypeAdapter(tuple[Column, ...]).validate_json(text, strict=True)
         has_its_fields = all(set(entry) - _FIELDS_OF_FORMAT_2 == _FIELDS_OF_FORMAT_1 for entry in entries)
         if columns and has_its_fields and all(map(_is_sound, columns)):

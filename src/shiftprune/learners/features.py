@@ -32,11 +32,11 @@ class Features:
 
     @classmethod
     def fit(cls, encoder: Encoder, train: pd.DataFrame) -> Self:
-        """Take only the names, kinds and spellings from `encoder`."""
+        """Take only the names, kinds and notations from `encoder`."""
         columns, knots = [], {}
         for column, raw in zip(encoder.columns, encoder.select(train), strict=True):
             levels = tuple(levels_of(raw)[1]) if column.kind == "category" else ()
-            columns.append(Column(column.name, column.kind, levels, spelling=column.spelling))
+            columns.append(Column(column.name, column.kind, levels, **column.notation._asdict()))
             if column.kind != "category" and _is_flattened(values := _knots(column.values(raw))):
                 knots[column.name] = values.tolist()
         return cls(Encoder(tuple(columns)), knots)

@@ -15,6 +15,7 @@ from shiftprune.encoding.conforming import read_like
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning, unknown
 from shiftprune.tables.files import open_table_file
+from shiftprune.tables.notes import Notes
 from shiftprune.tables.values import as_list, key_of, levels_of, listed
 from shiftprune.targets import LabelColumn, Target
 from shiftprune.targets.labels import UNKNOWN, labelling_of
@@ -49,9 +50,10 @@ def labelled_rows(
     roles = {"target": known.name if y is None else y, "weight": weight, "group": group}
     usual = {"weight": known.weight, "group": known.group}
     roles |= {role: name for role, name in usual.items() if roles[role] is None}
-    kinds: dict[str, Any] = {"target": "category" if model.target.classes else "number", "weight": "number"}
     wanted = [
-        Column(name, kinds.get(role, "category"), spelling=known.spelling if role == "target" else "")
+        labelling_of(model.target).column(name)
+        if role == "target"
+        else Column(name, "number" if role == "weight" else "category")
         for role, name in [*roles.items(), *(("by", str(name)) for name in as_list(by))]
         if isinstance(name, str)
     ]
@@ -95,7 +97,7 @@ def labelled_rows(
 
 
 def _labels(target: Target, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    labels, used = labelling_of(target).labels(values, "The table")
+    labels, used = labelling_of(target).labels(values, "The table", Notes())
     if target.classes and (exact := values.isin(target.classes).to_numpy()).any():
         # From Python, classes may differ only in their letter case, or be a word that means "missing".
         labels[exact] = values[exact].map({label: at for at, label in enumerate(target.classes)})

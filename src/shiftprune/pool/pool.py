@@ -186,4 +186,5 @@ def check_same_training(pool: Pool, task: Task) -> None:
     if pool._train_digest not in (None, task.split_digest("train")):
         raise InputError(
             f"This pool was not grown on the training rows of {task.name!r}. Grow one for that task."
+            + task.encoder.earlier_reading
         )

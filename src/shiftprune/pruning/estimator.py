@@ -148,7 +148,7 @@ class PruningEstimator(FinishingOptions, BaseEstimator, ABC):
             return validate_data(self, as_frame(X), reset=False, skip_check_array=True).to_numpy()
         if isinstance(X, pd.Series) and not isinstance(X.index, pd.RangeIndex):
             return X
-        if all(column.kind == "number" for column in self.model_.encoder.columns):
+        if all(column.is_plain_number for column in self.model_.encoder.columns):
             return validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
         # Tools such as SHAP turn a table with text into an array of objects.
         return validate_data(self, X, reset=False, dtype=object, ensure_all_finite=False)

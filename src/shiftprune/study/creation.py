@@ -119,7 +119,7 @@ def create_study(
     record = _open_record(storage, study_name, load_if_exists, objectives)
     stored = record.user_attrs
     if _IDENTITY_KEY in stored or record.get_trials(deepcopy=False):
-        _check_same_search(record.study_name, _stored_identity(record), identity)
+        _check_same_search(record.study_name, _stored_identity(record), identity, task)
     else:
         record.set_user_attr(STALLS_KEY, search.can_stall)
         record.set_user_attr(_IDENTITY_KEY, identity)
@@ -265,11 +265,13 @@ def _check_same_function(record: optuna.Study, fitness: tuple[float, ...]) -> No
         )
 
 
-def _check_same_search(name: str, stored: dict[str, Any], asked: dict[str, Any]) -> None:
+def _check_same_search(name: str, stored: dict[str, Any], asked: dict[str, Any], task: Task) -> None:
     stored, asked = ({**_OLD_BEHAVIOUR, **identity, "format_version": None} for identity in (stored, asked))
     changes = [f"{key} ({value}, now {asked[key]})" for key, value in stored.items() if asked[key] != value]
     if changes:
         raise InputError(
             f"The study {name!r} was created with another {' and '.join(changes)}. "
             "Resume it as it was, or use a new study_name."
+            + task.encoder.earlier_reading
+            * (stored["dataset"] != asked["dataset"])
         )

@@ -13,7 +13,7 @@ POINT, COMMA = "decimal point", "decimal comma"
 
 # Leading zeros mark a code, and so do more digits than a float can hold.
 _CODE = r"^(0\d+|\d{16,}$)"
-_LETTERED_CODE = re.compile(r"[A-Za-z]{1,3}-?\d[\dA-Za-z.-]*|\d{3,}[A-Z]")
+_LETTERED_CODE = re.compile(r"[A-Za-z]{1,3}-?\d[\dA-Za-z.-]*|\d{3,}[A-Z]|\d+[A-NP-Za-f]")
 _MISSING_TEXTS = pa.array(sorted(MISSING))
 # Accountants' negatives get a minus sign, currencies go, and spaces between thousands become "_".
 _RESPELLINGS = (
@@ -77,8 +77,13 @@ def has_codes(texts: pa.Array) -> bool:
     return bool(_matches(texts, _CODE).any())
 
 
+def codes_among(texts: list[str]) -> list[str]:
+    values = pa.array(texts, pa.large_string())
+    return values.filter(_matches(values, _CODE)).to_pylist()
+
+
 def is_lettered_code(text: str) -> bool:
-    """Whether a text is like the diagnosis `V57` or the procedure `0001F`, rather than a mistyped number."""
+    """Whether a text is like the diagnosis `V57` or the flat `12A`, rather than a mistyped number."""
     return bool(_LETTERED_CODE.fullmatch(text))
 
 

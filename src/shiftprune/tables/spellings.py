@@ -10,7 +10,8 @@ import pandas as pd
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.dates import read_dates, seems_year_first
 from shiftprune.tables.numerals import COMMA, POINT, is_lettered_code, read_numbers
-from shiftprune.tables.values import NOT_A_VALUE, ColumnKind, distinct, text_of
+from shiftprune.tables.units import without_unit
+from shiftprune.tables.values import NOT_A_VALUE, ColumnKind, distinct, listed, text_of
 
 _TRUTHS = {"true": "1", "false": "0"}
 _REMEDIES = {
@@ -20,13 +21,19 @@ _REMEDIES = {
 
 
 class ParsedColumn:
-    """A column's values under each decimal mark, or each date order. `spellings` are those that fit it."""
+    """A column's values under each decimal mark, or each date order. `spellings` are those that fit it.
 
-    def __init__(self, raw: pd.Series, kind: ColumnKind) -> None:
-        self.name, self.kind = str(raw.name), kind
+    A number may be followed by `unit`. With `skip_strays`, texts that no spelling can read are `skipped`:
+    they count as missing.
+    """
+
+    def __init__(
+        self, raw: pd.Series, kind: ColumnKind, unit: str = "", *, skip_strays: bool = False
+    ) -> None:
+        self.name, self.kind, self.unit = str(raw.name), kind, unit
         self._codes, values = distinct(raw)
         self.texts = [text_of(value) for value in values]
-        keys = [text.casefold() for text in self.texts]
+        keys = [(without_unit(text, unit) if unit else text).casefold() for text in self.texts]
         self._by_spelling = (
             read_numbers([_TRUTHS.get(key, key) for key in keys]) if kind == "number" else read_dates(keys)
         )
@@ -35,7 +42,10 @@ class ParsedColumn:
             for numbers in self._by_spelling.values():
                 numbers[typed] = self._by_spelling[POINT][typed]
         filled = np.array([key not in NOT_A_VALUE for key in keys], bool)
-        self._unread = {spelling: np.isnan(read) & filled for spelling, read in self._by_spelling.items()}
+        self._is_skipped = filled & np.isnan(np.fmax(*self._by_spelling.values())) & skip_strays
+        self._is_filled, wanted = filled, filled & ~self._is_skipped
+        self.skipped = [self.texts[at] for at in np.flatnonzero(self._is_skipped)]
+        self._unread = {spelling: np.isnan(read) & wanted for spelling, read in self._by_spelling.items()}
         self.spellings = [spelling for spelling, unread in self._unread.items() if not unread.any()]
 
     @property
@@ -46,6 +56,26 @@ class ParsedColumn:
         one, other = self._by_spelling.values()
         differing = np.flatnonzero((one != other) & ~np.isnan(one))
         return self.texts[differing[0]] if len(differing) else None
+
+    @property
+    def n_filled(self) -> int:
+        return int(self._is_filled[self._codes].sum())
+
+    @property
+    def n_skipped(self) -> int:
+        return int(self._is_skipped[self._codes].sum())
+
+    @property
+    def skipping(self) -> str:
+        """A sentence on what was skipped."""
+        return (
+            f"Column {self.name!r} holds {self.kind}s{self._in_unit} but also {listed(self.skipped, 5)}, "
+            f"read as missing in {self.n_skipped:,} of {len(self._codes):,} rows."
+        )
+
+    @property
+    def _in_unit(self) -> str:
+        return f" in {self.unit!r}" if self.unit else ""
 
     def unread(self, spelling: str) -> list[str]:
         return [self.texts[at] for at in np.flatnonzero(self._unread[spelling])]
@@ -62,7 +92,7 @@ class ParsedColumn:
     def refusal(self, text: str, fault: str = "") -> InputError:
         if not fault:
             readable = any(not unread[self.texts.index(text)] for unread in self._unread.values())
-            fault = "is spelt unlike its other values" if readable else f"is not a {self.kind}"
+            fault = "is spelt unlike its other values" if readable else f"is not a {self.kind}{self._in_unit}"
         remedy = _REMEDIES[self.kind]
         if self.kind == "number" and is_lettered_code(text):
             remedy = "If the column is codes, name it with `categorical` at training."

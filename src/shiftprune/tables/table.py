@@ -1,28 +1,25 @@
 """A table whose columns have been given their types."""
 
-import re
-import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import progress
 from shiftprune.tables import limits
-from shiftprune.tables.dates import from_days, plain_times, read_dates
+from shiftprune.tables.dates import from_days, plain_times
 from shiftprune.tables.files import open_table_file
 from shiftprune.tables.frames import TableLike, as_frame
-from shiftprune.tables.numerals import COMMA, POINT, has_codes, is_lettered_code, read_numbers
+from shiftprune.tables.inference import parse_text
+from shiftprune.tables.notes import Notes
+from shiftprune.tables.numerals import COMMA, POINT
 from shiftprune.tables.spellings import ParsedColumn, Resolver
 from shiftprune.tables.values import (
-    NOT_A_VALUE,
-    ColumnKind,
     column_name,
     distinct,
     key_of,
@@ -33,19 +30,17 @@ from shiftprune.tables.values import (
 )
 
 _BYTES_WORTH_A_PROGRESS_BAR = 50 * 10**6
-_TEXTS_SAMPLED = 200
-_FEWEST_VALUES_OF_A_MEASURE = 20
-_LARGEST_SHARE_OF_SLIPS = 0.05
-_FIRST_UNLIKELY_YEAR = "2040"
-_FULL_YEAR = re.compile(r"\d{4}")
 
 
-class Notes(list[str]):
-    """What was inferred, dropped and warned of."""
+class Notation(NamedTuple):
+    """How a column of numbers or dates was written, if not plainly."""
 
-    def warn(self, message: str) -> None:
-        self.append(message)
-        warnings.warn(message, ShiftPruneWarning, stacklevel=2)
+    spelling: str = ""
+    unit: str = ""
+    has_strays: bool = False
+
+
+PLAIN = Notation()
 
 
 @dataclass
@@ -53,7 +48,7 @@ class Table:
     """Columns are held apart, so that each can be freed as soon as it has been cut into splits."""
 
     columns: dict[str, pd.Series] = field(default_factory=dict)
-    spellings: dict[str, str] = field(default_factory=dict)
+    notations: dict[str, Notation] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
 
     @classmethod
@@ -62,17 +57,19 @@ class Table:
         columns: Iterable[tuple[object, pd.Series]],
         untyped: Iterable[object] = (),
         categorical: Iterable[object] = (),
+        literal: Iterable[object] = (),
         mark: str = "",
         likely_mark: str | None = None,
     ) -> Self:
         """Type each column by its values, in the same way for files and frames.
 
         The `untyped` columns keep their values, whatever they are, and the `categorical` ones keep their
-        text. `mark` is the decimal mark of numbers that were already read from text, and `likely_mark` the
-        one that the file's separator suggests.
+        text. The `literal` ones may have no unit and no stray. `mark` is the decimal mark of numbers that
+        were already read from text, and `likely_mark` the one that the file's separator suggests.
         """
         table = cls()
         untyped_keys, categorical_keys = set(map(key_of, untyped)), set(map(key_of, categorical))
+        literal_keys = set(map(key_of, literal))
         resolver = Resolver(likely_mark, {"": mark}, table.notes.warn)
         in_doubt: list[ParsedColumn] = []
         for position, (header, raw) in enumerate(columns):
@@ -91,8 +88,8 @@ class Table:
             if raw.dtype.kind == "f" and _has_fractions(raw):
                 resolver.proved[name] = mark or POINT
                 if mark == COMMA:
-                    table.spellings[name] = COMMA
-            raw = table._typed(plain_times(raw), resolver, in_doubt)
+                    table.notations[name] = Notation(COMMA)
+            raw = table._typed(plain_times(raw), resolver, in_doubt, key_of(name) in literal_keys)
             # After `pd.concat` an index repeats its numbers, so whole numbers need not be unique.
             is_index = position == 0 and unnamed and (raw.dtype.kind == "i" or raw.is_unique)
             if is_index or (unnamed and raw.isna().all()):
@@ -102,7 +99,7 @@ class Table:
         for parsed in in_doubt:
             if parsed.name in table.columns:
                 table.columns[parsed.name] = table._read(parsed, resolver)
-        commas = [name for name, spelling in table.spellings.items() if spelling == COMMA]
+        commas = [name for name, each in table.notations.items() if each.spelling == COMMA]
         if commas and POINT in resolver.proved.values():
             table.notes.warn(
                 f"A decimal comma was read in {listed(commas)}, but other columns have a decimal point. "
@@ -112,30 +109,42 @@ class Table:
 
     @classmethod
     def of_frame(
-        cls, rows: TableLike, untyped: Iterable[object] = (), categorical: Iterable[object] = ()
+        cls,
+        rows: TableLike,
+        untyped: Iterable[object] = (),
+        categorical: Iterable[object] = (),
+        literal: Iterable[object] = (),
     ) -> Self:
         frame = as_frame(rows)
         limits.check_shape("The table", *frame.shape)
-        return cls.infer(frame.items(), untyped, categorical)
+        return cls.infer(frame.items(), untyped, categorical, literal)
 
     @classmethod
-    def of_file(cls, path: Path, untyped: Iterable[object] = (), categorical: Iterable[object] = ()) -> Self:
+    def of_file(
+        cls,
+        path: Path,
+        untyped: Iterable[object] = (),
+        categorical: Iterable[object] = (),
+        literal: Iterable[object] = (),
+    ) -> Self:
         with open_table_file(path, whole=True) as file:
             if keys := set(map(key_of, categorical)):
                 file.keep_text(
-                    [at for at, name in enumerate(column_names(file.names)) if key_of(name) in keys]
+                    {at: () for at, name in enumerate(column_names(file.names)) if key_of(name) in keys}
                 )
             is_large = path.stat().st_size > _BYTES_WORTH_A_PROGRESS_BAR
             with progress(f"Reading {path.name}") if is_large else nullcontext():
                 columns = zip(file.names, file.columns(), strict=True)
-                table = cls.infer(columns, untyped, keys, file.mark, file.likely_mark)
+                table = cls.infer(columns, untyped, keys, literal, file.mark, file.likely_mark)
         table.notes[:0] = file.notes
         return table
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    def _typed(self, raw: pd.Series, resolver: Resolver, in_doubt: list[ParsedColumn]) -> pd.Series:
+    def _typed(
+        self, raw: pd.Series, resolver: Resolver, in_doubt: list[ParsedColumn], literally: bool
+    ) -> pd.Series:
         name = str(raw.name)
         if kind_of(raw) == "number":
             return _compact_dates(_without_mask(raw))
@@ -147,66 +156,24 @@ class Table:
         texts = [text_of(value) for value in values]
         if not any(texts):
             return pd.Series(np.nan, raw.index, name=name)
-        if (kind := _apparent_kind(texts)) != "category":
-            parsed = ParsedColumn(raw, kind)
-            if parsed.spellings:
-                self._report_doubts(parsed)
-                if not parsed.doubtful:
-                    return _compact_dates(self._read(parsed, resolver))
-                # A later column may settle its spelling.
-                in_doubt.append(parsed)
-                return raw
-            self._report_strays(parsed)
-        return _categories(name, codes, texts)
+        parsed = parse_text(raw, texts, np.bincount(codes), self.notes, literally=literally)
+        if parsed is None:
+            return _categories(name, codes, texts)
+        if not parsed.doubtful:
+            values = self._read(parsed, resolver)
+            return values if parsed.unit else _compact_dates(values)
+        # A later column may settle its spelling.
+        in_doubt.append(parsed)
+        return raw
 
     def _read(self, parsed: ParsedColumn, resolver: Resolver) -> pd.Series:
         spelling = resolver.settle(parsed)
         telling = [parsed.doubtful] if parsed.doubtful else parsed.texts * (len(parsed.spellings) == 1)
         # The decimal point goes without saying, unless commas group the thousands.
-        if telling and (spelling != POINT or any("," in text for text in telling)):
-            self.spellings[parsed.name] = spelling
+        is_told = telling and (spelling != POINT or any("," in text for text in telling))
+        self.notations[parsed.name] = Notation(spelling if is_told else "", parsed.unit, bool(parsed.skipped))
         values = parsed.values(spelling)
         return pd.Series(from_days(values) if parsed.kind == "date" else values, name=parsed.name)
-
-    def _report_doubts(self, parsed: ParsedColumn) -> None:
-        name, texts = parsed.name, parsed.texts
-        if parsed.kind == "date":
-            short = [text for text in texts if not _FULL_YEAR.search(text)]
-            moments = from_days(read_dates(short)[parsed.spellings[0]])
-            if len(late := np.flatnonzero(moments >= np.datetime64(_FIRST_UNLIKELY_YEAR))):
-                self.notes.warn(
-                    f"Column {name!r} holds {short[late[0]]!r}, which was read as a day of "
-                    f"{moments[late[0]].astype('datetime64[Y]')}. If it is a century earlier, "
-                    "write years in full."
-                )
-        elif any(text.endswith("%") for text in texts):
-            bare = [text for text in texts if text[-1:].isdigit()]
-            if bare and (np.fmin(*read_numbers(bare).values()) > 1).any():
-                self.notes.warn(
-                    f"Column {name!r} has numbers with and without a percent sign: 12% was read as 0.12, "
-                    "and 12 as 12. If they mean the same, write them alike."
-                )
-
-    def _report_strays(self, parsed: ParsedColumn) -> None:
-        name, kind, (strays, share) = parsed.name, parsed.kind, parsed.strays()
-        is_measure = len(parsed.texts) >= _FEWEST_VALUES_OF_A_MEASURE
-        reread = read_numbers(strays) if kind == "number" else read_dates(strays)
-        if is_measure and any(np.isfinite(read).all() for read in reread.values()):
-            raise parsed.refusal(strays[0])
-        # Among a few values, a common one with a digit in it is a level, as in 0, 1, 2 and 3+.
-        are_levels = share > _LARGEST_SHARE_OF_SLIPS and all(re.search(r"\d", text) for text in strays)
-        if share >= 0.5 or (are_levels and not is_measure):
-            return
-        if kind == "number" and sum(map(is_lettered_code, strays)) > len(strays) / 2:
-            self.notes.warn(
-                f"Column {name!r} holds codes such as {listed(strays, 3)} among numbers, so it is read as "
-                "categories. Name it with `categorical` to say so."
-            )
-        else:
-            self.notes.warn(
-                f"Column {name!r} holds {kind}s but also {listed(strays)}, so it is read as categories. "
-                f"Correct or empty those cells to have it read as {kind}s, or name it with `categorical`."
-            )
 
 
 def column_names(headers: Iterable[object]) -> list[str]:
@@ -217,19 +184,6 @@ def _categories(name: str, codes: np.ndarray, texts: list[str]) -> pd.Series:
     limits.check(f"Column {name!r}", len(texts), "different texts", limits.MOST_LEVELS, "Remove it")
     places, categories = pd.factorize(np.array([text or None for text in texts], object), sort=True)
     return pd.Series(pd.Categorical.from_codes(places[codes], categories), name=name)
-
-
-def _apparent_kind(texts: list[str]) -> ColumnKind:
-    """What most of a column's different texts look like. Reading them all then confirms it or not."""
-    filled = [text for text in texts if text.casefold() not in NOT_A_VALUE]
-    sample = filled[:: len(filled) // _TEXTS_SAMPLED + 1]
-
-    def mostly(by_spelling: dict[str, np.ndarray]) -> bool:
-        return bool(np.mean(~np.isnan(np.fmax(*by_spelling.values()))) > 0.5)
-
-    if sample and mostly(read_numbers(sample)):
-        return "category" if has_codes(pa.array(filled, pa.large_string())) else "number"
-    return "date" if sample and mostly(read_dates(sample)) else "category"
 
 
 def _has_fractions(raw: pd.Series) -> bool:

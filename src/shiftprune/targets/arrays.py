@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.runtime.errors import InputError
+from shiftprune.tables.notes import Notes
 from shiftprune.tables.values import listed
 from shiftprune.targets.inferring import check_class_count, checked_kind, infer_kind
 from shiftprune.targets.labels import NumberLabelling, label_order
@@ -38,7 +39,7 @@ def labels_of(answers: Any, classes: list[Any], n_rows: int, split_name: str) ->
     if len(raw) != n_rows:
         raise InputError(f"{split_name} has {n_rows:,} rows but {len(raw):,} labels.")
     if not classes:
-        values, labelled = NumberLabelling().labels(raw.infer_objects(), split_name)
+        values, labelled = NumberLabelling().labels(raw.infer_objects(), split_name, Notes())
         if not labelled.all():
             raise InputError(f"{split_name} has no label for {(~labelled).sum():,} rows. Leave those out.")
         return values

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.table import Notes
+from shiftprune.tables.notes import Notes
 from shiftprune.tables.values import listed
 from shiftprune.targets import Label, Regression, Target, Weights, target_of_classes
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from shiftprune.encoding.column import Column
 from shiftprune.runtime.errors import InputError, unknown
+from shiftprune.tables.notes import Notes
 from shiftprune.tables.numerals import number_in
 from shiftprune.tables.values import distinct, kind_of, levels_of, listed, text_of
 from shiftprune.targets import Kind, Label, LabelColumn, Target
@@ -66,13 +67,18 @@ class ClassLabelling:
         meanings = {_positiveness(key)[:2] for key in self.keys}
         return numbers in ({0, 1}, {-1, 1}) or len(meanings) > 1
 
-    def labels(self, values: pd.Series, source: str) -> tuple[np.ndarray, np.ndarray]:
+    def column(self, name: str) -> Column:
+        """How to read the labels of a further table. They tell a file's codes from the words for them."""
+        return Column(name, "category", tuple(filter(None, self.keys)), has_other=True)
+
+    def labels(self, values: pd.Series, source: str, notes: Notes) -> tuple[np.ndarray, np.ndarray]:
         """One uint8 a row, and whether the row has a label at all."""
         codes, keys = levels_of(values)
         known = dict(zip(self.keys, self.positions, strict=True))
-        labels = []
+        labels, is_new = [], []
         for key in keys:
             match = key if not key or key in known else matching_key(key, self.keys)
+            is_new.append(match is None)
             if match is None and len(known) == 2:
                 raise InputError(
                     f"{source} has the label {key!r}, but the classes are {listed(self.classes)}. "
@@ -81,8 +87,25 @@ class ClassLabelling:
             # Beside a named positive class, every other value is negative.
             other = 0 if len(self.classes) == 2 else UNKNOWN
             labels.append(known.get(match or "", other) if key else UNLABELLED)
+        # A model of release 0.1.0 does not know its negative labels, and has the empty key for them.
+        if len(self.classes) == 2 and "" not in known:
+            self._warn(values[np.array(is_new, bool)[codes]], source, notes)
         found = np.array(labels, np.uint8)[codes]
         return found, found != UNLABELLED
+
+    def warn_of_new(self, values: pd.Series, source: np.ndarray, shifted: np.ndarray, notes: Notes) -> None:
+        """Name the labels that count as negative, though only the `shifted` rows have them."""
+        if len(self.keys) > len(self.classes):
+            codes, negative = levels_of(values)[0], self.labels(values, "The table", notes)[0] == 0
+            self._warn(values[shifted & negative & ~np.isin(codes, codes[source])], "The table", notes)
+
+    def _warn(self, new: pd.Series, source: str, notes: Notes) -> None:
+        if len(new):
+            notes.warn(
+                f"{source} has {len(new):,} rows with a label that training never saw: "
+                f"{listed(map(text_of, new.unique()))}. They count as negative. If one means "
+                f"{self.classes[1]!r}, spell it as in training."
+            )
 
 
 @dataclass(frozen=True)
@@ -92,11 +115,17 @@ class NumberLabelling:
     spelling: str = ""
     classes: tuple[Label, ...] = ()
 
-    def labels(self, raw: pd.Series, source: str) -> tuple[np.ndarray, np.ndarray]:
+    def column(self, name: str) -> Column:
+        return Column(name, "number", spelling=self.spelling)
+
+    def warn_of_new(self, values: pd.Series, source: np.ndarray, shifted: np.ndarray, notes: Notes) -> None:
+        """Any number is a label like the others."""
+
+    def labels(self, raw: pd.Series, source: str, notes: Notes) -> tuple[np.ndarray, np.ndarray]:
         if kind_of(raw) == "date":
             raise InputError(f"The target column {raw.name!r} holds dates. Give a number, such as days.")
         numbers = raw.astype(float) if raw.dtype.kind == "b" else raw
-        values = Column(str(raw.name), "number", spelling=self.spelling).values(numbers)
+        values = self.column(str(raw.name)).values(numbers)
         if n_wild := np.count_nonzero(np.abs(values) > _LARGEST_NUMBER):
             raise InputError(
                 f"{source} has {n_wild:,} rows in which the target {raw.name!r} is infinite, or beyond "

@@ -1,7 +1,6 @@
 """From a typed table and the user's options to a task."""
 
-import itertools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,46 +11,31 @@ from shiftprune.encoding.conforming import read_like
 from shiftprune.encoding.encoder import Encoder
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.files.header import headerless_hint
-from shiftprune.tables.table import Notes, Table
+from shiftprune.tables.notes import Notes
+from shiftprune.tables.table import PLAIN, Table
 from shiftprune.tables.values import as_list, find_column, key_of, kind_of, levels_of, listed
-from shiftprune.targets import Label, Target
+from shiftprune.targets import Target
 from shiftprune.targets.checks import check_labels, fit_target
-from shiftprune.targets.labels import UNKNOWN, ClassLabelling, Labelling, infer_labelling, label_column
+from shiftprune.targets.labels import ClassLabelling, Labelling, infer_labelling, label_column
 from shiftprune.task.audit import useful_columns, warn_of_suspects
 from shiftprune.task.options import TableOptions, TableSource
-from shiftprune.task.shift import shifted_rows
-from shiftprune.task.splitting import SHIFTED, SOURCE, SPLITS, TEST_SPLITS, Split, cut_rows
+from shiftprune.task.sides import (
+    Side,
+    cut_sides,
+    keep_source_classes,
+    separate_groups,
+    shift_by_domain,
+    shift_by_time,
+)
+from shiftprune.task.splitting import Split
 from shiftprune.task.times import (
     check_times_vary,
     checked_times,
-    cut_in_time,
-    point_to_time,
     warn_unless_later,
 )
-from shiftprune.task.weights import checked_weights, scaled
+from shiftprune.task.weights import checked_weights
 
 _SURPRISING_POSITIVE_SHARE = 0.6
-
-
-@dataclass
-class _LabelledTable:
-    """One of the labelled tables, and which of its rows are still in use."""
-
-    columns: dict[str, pd.Series]
-    labels: np.ndarray
-    used: np.ndarray
-    weights: np.ndarray | None
-    times: np.ndarray | None
-    groups: np.ndarray | None = None
-
-    @property
-    def used_times(self) -> np.ndarray:
-        assert self.times is not None
-        return self.times[self.used]
-
-    def used_before(self, time: float) -> np.ndarray:
-        assert self.times is not None
-        return self.used & (self.times < time)
 
 
 def unused_columns(options: TableOptions) -> list[str]:
@@ -62,6 +46,11 @@ def unused_columns(options: TableOptions) -> list[str]:
         if name is not None
     }
     return [name for name in as_list(options.drop) if key_of(name) not in roles]
+
+
+def literal_columns(options: TableOptions) -> list[str]:
+    """The columns in which every value matters as it is written, so that none may count as a stray."""
+    return [name for name in (options.target, options.domain, options.group, options.weight) if name]
 
 
 def assemble(
@@ -79,34 +68,36 @@ def assemble(
         table.columns[target],
         options.task,
         as_list(options.positive),
-        spelling=table.spellings.get(target, ""),
+        spelling=table.notations.get(target, PLAIN).spelling,
         are_codes=key_of(target) in map(key_of, as_list(options.categorical)),
     )
     described = {
         name: Column(
-            name, "number" if name == weight else kind_of(raw), spelling=table.spellings.get(name, "")
+            name, "number" if name == weight else kind_of(raw), **table.notations.get(name, PLAIN)._asdict()
         )
         for name, raw in table.columns.items()
     }
 
-    def part_of(columns: dict[str, pd.Series], source: str) -> _LabelledTable:
-        labels, used = labelling.labels(columns[target], source)
+    def part_of(columns: dict[str, pd.Series], source: str) -> Side:
+        labels, used = labelling.labels(columns[target], source, notes)
         if n_unlabelled := np.count_nonzero(~used):
             notes.append(f"{source} has {n_unlabelled:,} rows without a label; they are left out.")
         times = None if time is None else checked_times(columns[time], used, source)
         if weight is None or weight not in columns:
             if weight is not None:
                 notes.warn(f"{source} has no column {weight!r}, so its rows all weigh the same.")
-            return _LabelledTable(columns, labels, used, None, times)
+            return Side(columns, labels, used, None, times)
         values = np.where(used, described[weight].values(columns[weight]), 0)
         weights = checked_weights(values, len(used), f"{source}'s `weight` column {weight!r}")
         if n_weightless := np.count_nonzero(used & (weights == 0)):
             notes.append(f"{source} has {n_weightless:,} rows of weight 0; they are left out.")
-        return _LabelledTable(columns, labels, weights > 0, weights, times)
+        return Side(columns, labels, weights > 0, weights, times)
 
-    def other_part(rows: TableSource, source: str) -> _LabelledTable:
-        label = replace(described[target], kind="category" if labelling.classes else "number")
-        needed = [label, *(described[name] for name in [*features, *as_list(group), *as_list(time)])]
+    def other_part(rows: TableSource, source: str) -> Side:
+        needed = [
+            labelling.column(target),
+            *(described[name] for name in [*features, *as_list(group), *as_list(time)]),
+        ]
         optional = [described[name] for name in [*as_list(domain), *as_list(weight), *by]]
         return part_of(dict(read_like(rows, needed, optional, list(described), source).items()), source)
 
@@ -123,16 +114,18 @@ def assemble(
         if time is not None and domain is None:
             warn_unless_later(described[time], main.used_times, sides["shifted"].used_times, notes)
     elif ood and domain is not None:
-        _shift_by_domain(sides, domain, ood, notes)
+        shift_by_domain(sides, domain, ood, notes)
     elif time is not None:
-        _shift_by_time(sides, described[time], ood, notes)
+        shift_by_time(sides, described[time], ood, notes)
     else:
         notes.append("No shift was given, so all results are in-distribution only.")
+    if "shifted" in sides and ood_data is None:
+        labelling.warn_of_new(table.columns[target], main.used, sides["shifted"].used, notes)
     if group is not None:
-        _separate_groups(sides, group, notes)
+        separate_groups(sides, group, notes)
 
-    classes = _keep_source_classes(sides, target, labelling.classes, notes)
-    splits = _cut(sides, features, domain, by, classes, notes)
+    classes = keep_source_classes(sides, target, labelling.classes, notes)
+    splits = cut_sides(sides, features, domain, by, classes, notes)
     outcome = fit_target(classes, splits["train"].labels, splits["train"].weights, notes)
     column = label_column(target, labelling, weight, group)
     outcome = replace(outcome, column=column if time is None else column.with_time(described[time]))
@@ -140,7 +133,7 @@ def assemble(
     useful = useful_columns(splits["train"].frame, notes)
     if useful != features:
         splits = {name: replace(split, frame=_only(split.frame, useful)) for name, split in splits.items()}
-    encoder = Encoder.fit(splits["train"].frame, table.spellings)
+    encoder = Encoder.fit(splits["train"].frame, table.notations)
     encoded = outcome.member_labels(splits["train"].labels)
     warn_of_suspects(splits["train"].frame, encoded, encoder, time, notes)
     notes.extend(_inferred(encoder))
@@ -156,58 +149,6 @@ def read_unlabelled(rows: "TableSource | None", encoder: Encoder) -> pd.DataFram
             rows, encoder.columns, [], [column.name for column in encoder.columns], "The `unlabelled` table"
         )
     )
-
-
-def _shift_by_domain(sides: dict[str, _LabelledTable], domain: str, ood: list[Any], notes: Notes) -> None:
-    main = sides["source"]
-    shifted = shifted_rows(main.columns[domain], ood)
-    if n_unplaced := int((main.columns[domain].isna() & ~shifted).sum()):
-        notes.append(f"{n_unplaced:,} rows have no {domain!r}; they count as source rows.")
-    sides["shifted"], main.used = replace(main, used=main.used & shifted), main.used & ~shifted
-    point_to_time(main.columns[domain], main.used, sides["shifted"].used, notes)
-    own = sides.get("validation")
-    if (
-        own
-        and domain in own.columns
-        and (shifted := shifted_rows(own.columns[domain], ood, strict=False)).any()
-    ):
-        notes.warn(f"Left out {shifted.sum():,} `validation` rows, which `ood` marks as shifted.")
-        own.used &= ~shifted
-
-
-def _shift_by_time(sides: dict[str, _LabelledTable], time: Column, ood: list[Any], notes: Notes) -> None:
-    main = sides["source"]
-    check_times_vary(time, main.used_times)
-    shifted, start = cut_in_time(main.columns[time.name], main.used, ood, notes)
-    sides["shifted"], main.used = replace(main, used=shifted), main.used_before(start)
-    if own := sides.get("validation"):
-        if n_late := np.count_nonzero(own.used & ~own.used_before(start)):
-            notes.warn(f"Left out {n_late:,} `validation` rows, which are not earlier than the shifted rows.")
-        own.used = own.used_before(start)
-
-
-def _keep_source_classes(
-    sides: dict[str, _LabelledTable], target: str, classes: tuple[Label, ...], notes: Notes
-) -> tuple[Label, ...]:
-    """Leave out the rows of any class that the source rows lack, and number the classes that remain."""
-    if len(classes) <= 2:
-        return classes
-    kept = np.unique(sides["source"].labels[sides["source"].used])
-    if len(kept) < 2:
-        held = f"only one class, {classes[kept[0]]!r}" if len(kept) else "no labels"
-        raise InputError(f"The source rows hold {held}. Give more rows, or another `ood`.")
-    positions = np.full(256, UNKNOWN, np.uint8)
-    positions[kept] = np.arange(len(kept))
-    for side, part in sides.items():
-        part.labels = positions[part.labels]
-        if (new := part.used & (part.labels == UNKNOWN)).any():
-            notes.warn(
-                f"Left out {new.sum():,} of the {part.used.sum():,} {side} rows, whose class is not among "
-                f"the source rows: {listed(part.columns[target][new].unique())}. No model could predict it, "
-                "and the results cover the other classes."
-            )
-            part.used = part.used & ~new
-    return tuple(classes[at] for at in kept)
 
 
 def _roles(
@@ -276,77 +217,6 @@ def _check_shift(
             f"`domain` needs `ood`, to say which rows are shifted: a threshold such as '>=2020', or values "
             f"of {domain!r}, which holds {values}."
         )
-
-
-def _separate_groups(sides: dict[str, _LabelledTable], group: str, notes: Notes) -> None:
-    """Number the groups, and keep each on one side only: shifted before validation before source."""
-    codes, keys = levels_of(pd.concat([part.columns[group].astype(object) for part in sides.values()]))
-    # A row without a group is a group of its own.
-    codes = np.where(codes == 0, len(keys) + np.arange(len(codes)), codes) if keys[0] == "" else codes
-    ends = np.cumsum([len(part.labels) for part in sides.values()])
-    numbered = dict(zip(sides, np.split(codes, ends[:-1]), strict=True))
-    taken = np.empty(0, int)
-    for side in filter(sides.__contains__, ("shifted", "validation", "source")):
-        part = sides[side]
-        part.groups = numbered[side]
-        spanning = part.used & np.isin(part.groups, taken)
-        part.used = part.used & ~spanning
-        if spanning.any() and not part.used.any():
-            raise InputError(
-                f"Every {group!r} of the {side} rows is also among the shifted or validation rows, so "
-                "groups cannot be kept apart. Use `drop` for that column instead of `group`."
-            )
-        if spanning.any():
-            notes.warn(
-                f"Left out {spanning.sum():,} {side} rows whose {group!r} is also in a held-out split."
-            )
-        taken = np.union1d(taken, part.groups[part.used])
-
-
-def _cut(
-    sides: dict[str, _LabelledTable],
-    features: list[str],
-    domain: str | None,
-    by: list[str],
-    classes: tuple[Label, ...],
-    notes: Notes,
-) -> dict[str, Split]:
-    rows: dict[str, tuple[_LabelledTable, np.ndarray]] = {}
-    for side, part in sides.items():
-        used = np.flatnonzero(part.used)
-        cuts = {"validation": used}
-        if side != "validation":
-            names = SHIFTED if side == "shifted" else tuple(name for name in SOURCE if name not in sides)
-            cuts, is_stratified = cut_rows(names, used, part.labels, part.groups, classes)
-            if is_stratified:
-                notes.append(f"The {side} rows were cut class by class, to share out the rare ones.")
-        rows |= {name: (part, positions) for name, positions in cuts.items()}
-    columns: dict[str, dict[str, Any]] = {name: {} for name in rows}
-    kept_by: dict[str, dict[str, pd.Series]] = {name: {} for name in rows}
-    for name, column in itertools.product(filter(rows.__contains__, TEST_SPLITS), by):
-        part, positions = rows[name]
-        if column in part.columns:
-            kept_by[name][column] = part.columns[column].iloc[positions].reset_index(drop=True)
-        else:
-            notes.warn(f"The rows of {name} have no column {column!r}, so their results are not given by it.")
-    for feature in features:
-        for name, (part, positions) in rows.items():
-            columns[name][feature] = part.columns[feature].array.take(positions)
-        # Freed as it goes, or a large table would be held twice.
-        for part in sides.values():
-            part.columns.pop(feature, None)
-    splits = {}
-    for name in filter(rows.__contains__, SPLITS):
-        part, positions = rows[name]
-        domains = np.asarray(part.columns[domain])[positions] if domain in part.columns else None
-        weights = None if part.weights is None else scaled(part.weights[positions])
-        frame = pd.DataFrame(columns[name], copy=False)
-        groups = None if part.groups is None else part.groups[positions]
-        times = None if part.times is None else part.times[positions]
-        splits[name] = Split(
-            frame, part.labels[positions], domains, positions, weights, groups, kept_by[name], times
-        )
-    return splits
 
 
 def _only(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:

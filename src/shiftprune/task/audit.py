@@ -7,7 +7,7 @@ import pandas as pd
 
 from shiftprune.encoding.encoder import Encoder
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.table import Notes
+from shiftprune.tables.notes import Notes
 from shiftprune.tables.values import kind_of, levels_of, listed
 from shiftprune.targets.metrics.classes import weighted_auc
 

@@ -1,6 +1,6 @@
 """A task from splits that someone else has cut."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from shiftprune.encoding.encoder import Encoder
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.tables import limits
 from shiftprune.tables.frames import TableLike, as_frame
+from shiftprune.tables.inference import has_few_strays
 from shiftprune.tables.table import Table, column_names
 from shiftprune.tables.values import kind_of, listed
 from shiftprune.targets import Target
@@ -46,7 +47,11 @@ def adopt_splits(
     for tidy_name, values in table.columns.items():
         if kind_of(values) != "category":
             train[given_names[tidy_name]] = values
-    encoder = Encoder.fit(train, {given_names[name]: spelling for name, spelling in table.spellings.items()})
+    notations = {given_names[name]: notation for name, notation in table.notations.items()}
+    encoder = Encoder.fit(train, notations)
+    for split_name in pairs.keys() - {"train"} if notations else ():
+        others = _as_frame(pairs[split_name][0], split_name, list(train.columns))
+        encoder = _with_strays_of(others, split_name, encoder, notations)
     found = classes_in(pairs["train"][1], task) if classes is None else distinct_classes(classes, "`classes`")
 
     def conformed(rows: TableLike, split_name: str) -> pd.DataFrame:
@@ -74,6 +79,16 @@ def adopt_splits(
         tuple(map(as_label, found)), splits["train"].labels, splits["train"].weights, table.notes
     )
     return outcome, splits, encoder, extra, tuple(table.notes)
+
+
+def _with_strays_of(rows: pd.DataFrame, split_name: str, encoder: Encoder, texts: Collection[str]) -> Encoder:
+    """The few strays of a column of `texts` may all have fallen into another split than `train`."""
+    columns = []
+    for column, raw in zip(encoder.columns, encoder.select(rows, f"The {split_name} table"), strict=True):
+        lenient = replace(column, has_strays=True)
+        parsed = lenient.parse(raw) if column.name in texts and kind_of(raw) == "category" else None
+        columns.append(lenient if parsed and parsed.skipped and has_few_strays(parsed) else column)
+    return Encoder(tuple(columns))
 
 
 def with_times(splits: Mapping[str, Split], column: Column) -> dict[str, Split]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from shiftprune.encoding.column import Column
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.table import Notes
+from shiftprune.tables.notes import Notes
 from shiftprune.tables.values import kind_of, listed
 from shiftprune.task.periods import are_years, spell_time, start_of_latest_fifth
 from shiftprune.task.shift import shifted_rows

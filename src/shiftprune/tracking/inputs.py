@@ -27,7 +27,7 @@ class DatasetFacts:
 
 
 def column_schema(columns: Sequence[Column], *, required: bool = True) -> Schema:
-    kinds = {column.name: "double" if column.kind == "number" else "string" for column in columns}
+    kinds = {column.name: "double" if column.is_plain_number else "string" for column in columns}
     return Schema([ColSpec(kind, name, required=required) for name, kind in kinds.items()])
 
 

@@ -1,6 +1,6 @@
 """The forms that tables are saved in. Each is told by its content, not by the file's name."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
@@ -35,8 +35,8 @@ class TableFile(Protocol):
     likely_mark: str
     notes: list[str]
 
-    def keep_text(self, positions: Collection[int]) -> None:
-        """Say, before reading, which columns are categories whatever they look like."""
+    def keep_text(self, positions: Mapping[int, Collection[str]]) -> None:
+        """Say, before reading, which columns are categories whatever they look like, and their levels."""
 
     def batches(self, positions: Sequence[int], as_numbers: Sequence[bool]) -> Iterator[list[pd.Series]]:
         """Some columns, a batch of rows at a time. Text becomes numbers only where `as_numbers` allows."""

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.tables import limits
 from shiftprune.tables.files.header import read_header
 from shiftprune.tables.files.layout import ROWS_SEARCHED, header_position, n_filled, n_footer_rows
@@ -61,6 +62,15 @@ class DelimitedFile:
             header = next(at for at, row in enumerate(rows) if n_filled(row) and not _is_remark(row))
             # R writes no name above its row names.
             rows[header][:0] = [""] * (len(_trimmed(rows[header + 1])) - len(_trimmed(rows[header])))
+        elif _lacks_row_names_header(rows):
+            header, rows[0] = 0, ["", *rows[0]]
+            self.notes.append(
+                f"The header of {path.name} is one name short, so its first column was taken for row names, "
+                "as R writes them. If a name is missing or a value holds the separator, mend the file."
+            )
+            # Unlike a tab, a comma may also be a decimal mark that lacks its quotes.
+            if self._separator == ",":
+                warnings.warn(self.notes[-1], ShiftPruneWarning, stacklevel=2)
         else:
             header = header_position(rows)
         limits.check_shape(str(path), 0, len(rows[header]))
@@ -209,6 +219,21 @@ def _separator_of(start: str, path: Path) -> str:
         if widths[0] > 1 + (".csv" in path.suffixes) and not separated:
             return " "
     return max(_SEPARATORS, key=lambda separator: _longest_run(_first_rows(start, separator)))
+
+
+def _lacks_row_names_header(rows: list[list[str]]) -> bool:
+    """Whether every row has one value more than the header, and a name of its own before the others."""
+    header, *body = rows
+    # The last row may be cut off.
+    body = list(filter(n_filled, body[:-1]))
+    return (
+        n_filled(header) == len(header) > 1
+        and all(len(row) == len(header) + 1 for row in body)
+        and any(row[-1].strip() for row in body)
+        and len({row[0] for row in body}) == len(body) > 1
+        # Below a title stands the header, whose names differ from the numbers under them.
+        and header_position(rows) == 0
+    )
 
 
 def _is_remark(row: list[str]) -> bool:

@@ -12,6 +12,8 @@ from shiftprune.tables import limits
 from shiftprune.tables.files import readers
 from shiftprune.tables.files.loaded import Contents, LoadedFile
 from shiftprune.tables.files.packing import is_out_of_memory, open_unpacked
+from shiftprune.tables.files.r_data import read_r
+from shiftprune.tables.files.weka import read_arff
 
 BYTES_EXAMINED = 2**16
 
@@ -24,8 +26,8 @@ _READ: tuple[tuple[str, bytes, Callable[[IO[bytes]], Contents]], ...] = (
     ("SAS transport", rb"HEADER RECORD\*{7}LIB", readers.read_sas_transport),
     ("Feather", rb"ARROW1\x00|FEA1.{0,64}\x00", readers.read_feather),
     ("Arrow", rb"\xff{4}...\x00", readers.read_arrow_stream),
-    ("R data", rb"RD[AX][23]\r?\n[AX]\r?\n|X\n\x00{3}[\x02\x03]|A\n[23]\n\d{6}\n\d{6}\n", readers.read_r),
-    ("ARFF", _TEXT + rb"(?:%[^\n]*+\s*+)*+(?i:@relation)\s", readers.read_arff),
+    ("R data", rb"RD[AX][23]\r?\n[AX]\r?\n|X\n\x00{3}[\x02\x03]|A\n[23]\n\d{6}\n\d{6}\n", read_r),
+    ("ARFF", _TEXT + rb"(?:%[^\n]*+\s*+)*+(?i:@relation)\s", read_arff),
     ("JSON lines", _TEXT + rb'\{ *"[^\n]*\}\s*(?:\n\s*\{|\Z)', readers.read_json_lines),
     ("JSON", _TEXT + rb'(?:\[\s*)?\{\s*"', readers.read_json),
 )

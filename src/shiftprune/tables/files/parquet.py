@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +16,8 @@ from shiftprune.tables.files.packing import open_unpacked
 from shiftprune.tables.frames import data_columns, series_of_arrow
 
 VALUES_A_BATCH = 2**22
+# Spark's timestamps would otherwise be read as nanoseconds, which wrap round after the year 2262.
+_INT96: dict[str, Any] = {"coerce_int96_timestamp_unit": "us"}
 
 
 class ParquetFile:
@@ -49,7 +52,9 @@ class ParquetFile:
     @contextmanager
     def _open(self) -> Iterator[pq.ParquetFile]:
         with open_unpacked(self._path) as stream:
-            yield pq.ParquetFile(stream, pre_buffer=False, buffer_size=2**16, page_checksum_verification=True)
+            yield pq.ParquetFile(
+                stream, pre_buffer=False, buffer_size=2**16, page_checksum_verification=True, **_INT96
+            )
 
 
 class ParquetFolder:
@@ -67,7 +72,8 @@ class ParquetFolder:
             )
         if not (parts := parquet_parts(folder)):
             raise InputError(f"{folder} is a folder without Parquet files. Give the table's own file.")
-        schemas = [pq.read_schema(part) for part in parts]
+        form = ds.ParquetFileFormat(**_INT96)
+        schemas = [ds.dataset(part, format=form).schema for part in parts]
         for part, schema in zip(parts, schemas, strict=True):
             if set(data_columns(schema)) != set(data_columns(schemas[0])):
                 raise InputError(f"{parts[0]} and {part} have different columns. Give one table at a time.")
@@ -84,6 +90,7 @@ class ParquetFolder:
         self._dataset = ds.dataset(
             list(map(str, parts)),
             pa.schema([*schema, *partitions]),
+            format=form,
             partitioning=ds.partitioning(partitions, flavor="hive"),
             partition_base_dir=str(folder),
         )
