@@ -29,7 +29,9 @@ Study = Annotated[
 ]
 Data = Annotated[
     list[str] | None,
-    Option(metavar="NAME|FILE|FOLDER", help="A task, a table or a TableShift export. Repeatable."),
+    Option(
+        metavar="NAME|FILE|FOLDER", help="A task, a table, 'months/*.csv' or a TableShift export. Repeatable."
+    ),
 ]
 PoolSize = Annotated[int | None, Option(metavar="N", help="Trees in the pool.")]
 Seed = Annotated[list[int] | None, Option(metavar="S", help="Seeds the pool and the search. Repeatable.")]

@@ -11,6 +11,7 @@ from shiftprune.datasets.catalogue import CATALOGUE
 from shiftprune.datasets.tableshift.export import holds_export, read_export
 from shiftprune.datasets.tableshift.package import fetch_from_package
 from shiftprune.runtime.errors import InputError, unknown
+from shiftprune.tables.files.joined import WILDCARD, is_pattern
 from shiftprune.tables.files.parquet import parquet_parts
 from shiftprune.tables.notes import Notes
 from shiftprune.tables.table import Table
@@ -32,6 +33,7 @@ _ENDINGS = re.compile(r"(?<=.)(\.[A-Za-z]\w{1,6})+$")
 def load_task(data: str | PathLike[str], *, name: str | None = None, **options: Any) -> Task:
     """Load a named task, a table file, a folder of Parquet parts, a TableShift export or `tableshift:NAME`.
 
+    A pattern such as `months/*.csv` reads files with the same columns as one table.
     The options are those of `Task.from_frame`. A file needs `target`; for a named task, an option
     that is given replaces the task's own. `name` is what runs and reports call the task.
 
@@ -58,13 +60,21 @@ def load_task(data: str | PathLike[str], *, name: str | None = None, **options: 
             f"{path} holds no Parquet parts, and no info.json as a TableShift export would. "
             "Give the table's own file."
         )
-    if not path.exists():
+    if not (path.exists() or is_pattern(path)):
         neighbours = [str(other) for other in itertools.islice(path.parent.glob("*.*"), 1000)]
         if path.suffix or len(path.parts) > 1:
             raise unknown("file", str(data), neighbours, f"{path.absolute()} does not exist.")
         raise unknown("task", str(data), TASK_NAMES, "Or give the path of a table.")
     table = Table.of_file(path, unused_columns(chosen), as_list(chosen.categorical), literal_columns(chosen))
-    return Task(name or _ENDINGS.sub("", path.name or path.resolve().name), *assemble(table, chosen))
+    return Task(name or _name_of(path), *assemble(table, chosen))
+
+
+def _name_of(path: Path) -> str:
+    """`sales_*.csv` is called "sales", and `months/*.csv` "months"."""
+    if not is_pattern(path):
+        return _ENDINGS.sub("", path.name or path.resolve().name)
+    parts = [*path.absolute().parent.parts, _ENDINGS.sub("", path.name)]
+    return next(filter(None, (WILDCARD.sub("", part).strip(" ._-/") for part in reversed(parts))), "table")
 
 
 def _named_task(task_name: str, given: dict[str, Any], name: str) -> Task:

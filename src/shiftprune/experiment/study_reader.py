@@ -11,6 +11,7 @@ from shiftprune.proxies import DEFAULT_PROXY
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.runtime.folders import packaged_folder
 from shiftprune.study.settings import EVOLUTION
+from shiftprune.tables.files import is_pattern, table_paths
 from shiftprune.task.options import TABLE_OPTIONS
 
 MAX_STUDY_BYTES = 100_000
@@ -143,7 +144,14 @@ def _with_paths_from(folder: Path, entry: Any) -> Any:
     if not isinstance(entry, dict):
         return entry
     files = {option: folder / entry[option] for option in _FILE_OPTIONS if isinstance(entry.get(option), str)}
-    return {**entry, **{option: str(file) for option, file in files.items() if file.exists()}}
+    return {
+        **entry,
+        **{option: str(file) for option, file in files.items() if file.exists() or _matches(file)},
+    }
+
+
+def _matches(path: Path) -> bool:
+    return is_pattern(path) and bool(table_paths(path))
 
 
 def _with_study_options(data: str, entries: list[Any]) -> dict[str, Any]:
@@ -152,7 +160,7 @@ def _with_study_options(data: str, entries: list[Any]) -> dict[str, Any]:
     for entry in entries:
         if data in (entry.get("data"), entry.get("name")):
             return entry
-    inherited = entries[0] if len(entries) == 1 and Path(data).is_file() else {}
+    inherited = entries[0] if len(entries) == 1 and (Path(data).is_file() or _matches(Path(data))) else {}
     return {**inherited, "name": None, "data": data}
 
 

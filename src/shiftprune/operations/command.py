@@ -20,6 +20,7 @@ from shiftprune.operations.opening import open_model
 from shiftprune.report.parts.blocks import Block
 from shiftprune.report.parts.spreadsheet import csv_bytes
 from shiftprune.runtime.errors import InputError
+from shiftprune.tables.files import table_paths
 from shiftprune.task.splitting import Split
 from shiftprune.tracking.uses import Use, log_use, place_of
 
@@ -109,7 +110,7 @@ def _saved(model: Model | Learner) -> dict[str, bytes]:
 
 def file_digest(table: Path) -> str:
     digest = hashlib.sha256()
-    for path in filter(Path.is_file, [table, *sorted(table.rglob("*"))]):
+    for path in filter(Path.is_file, [*table_paths(table), *sorted(table.rglob("*"))]):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.output_folder import OutputFolder, check_writable, is_within
+from shiftprune.tables.files import table_paths
 
 PAGE, MODEL, RESULTS = "report.html", "model", "results.csv"
 # Release 0.1.0 wrote no manifest, so its tables are known by their headers.
@@ -35,12 +36,13 @@ def output_folder(out: Path, inputs: Iterable[Path] = ()) -> OutputFolder:
     """The folder of `--out`, in which neither `inputs` nor a local MLflow store is touched."""
     _check_outside_store(out)
     check_writable(out)
-    return OutputFolder(out, [*filter(Path.exists, inputs), *_store_paths()], _released_files)
+    paths = (path for each in inputs for path in table_paths(each))
+    return OutputFolder(out, [*filter(Path.exists, paths), *_store_paths()], _released_files)
 
 
 def check_predictions_file(out: Path, rows: Path, model: Path) -> None:
     """The file that `--out` names is replaced, unless it is a part of the rows, the model or the store."""
-    if out.is_dir() or is_within(out, rows):
+    if out.is_dir() or any(is_within(out, each) for each in table_paths(rows)):
         raise InputError(
             f"--out {out} is a folder or the input itself. Name a new file, such as predictions.csv."
         )

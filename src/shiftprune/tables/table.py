@@ -13,7 +13,7 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import progress
 from shiftprune.tables import limits
 from shiftprune.tables.dates import from_days, plain_times
-from shiftprune.tables.files import open_table_file
+from shiftprune.tables.files import open_table_file, table_paths
 from shiftprune.tables.frames import TableLike, as_frame
 from shiftprune.tables.inference import parse_text
 from shiftprune.tables.notes import Notes
@@ -132,7 +132,7 @@ class Table:
                 file.keep_text(
                     {at: () for at, name in enumerate(column_names(file.names)) if key_of(name) in keys}
                 )
-            is_large = path.stat().st_size > _BYTES_WORTH_A_PROGRESS_BAR
+            is_large = sum(each.stat().st_size for each in table_paths(path)) > _BYTES_WORTH_A_PROGRESS_BAR
             with progress(f"Reading {path.name}") if is_large else nullcontext():
                 columns = zip(file.names, file.columns(), strict=True)
                 table = cls.infer(columns, untyped, keys, literal, file.mark, file.likely_mark)

@@ -98,7 +98,7 @@ class Task:
         >>> Task.from_splits({"train": ([[1.0], [2.0]], ["no", "yes"])})
         Task('table', target='label', columns=1, train=2)
         """
-        outcome, adopted, encoder, *rest = adopt_splits(
+        outcome, adopted, encoder, extra, notes = adopt_splits(
             splits, classes, task, domains or {}, weights or {}, unlabelled, parse_text
         )
         column = LabelColumn(target)
@@ -106,7 +106,7 @@ class Task:
             by_name = {each.name: each for each in encoder.columns}
             time_column = by_name[find_column(time, by_name, "`time`")]
             adopted, column = with_times(adopted, time_column), column.with_time(time_column)
-        return cls(name, target, replace(outcome, column=column), adopted, encoder, *rest)
+        return cls(name, target, replace(outcome, column=column), adopted, encoder, extra, notes)
 
     @cached_property
     def digest(self) -> str:

@@ -1,15 +1,13 @@
 """The forms that tables are saved in. Each is told by its content, not by the file's name."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
-
-import pandas as pd
 
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.files.delimited import DelimitedFile
 from shiftprune.tables.files.formats import BYTES_EXAMINED, load_known_format
+from shiftprune.tables.files.joined import JoinedFiles, is_pattern, table_paths
 from shiftprune.tables.files.packing import (
     check_declared_size,
     damage_errors,
@@ -18,45 +16,33 @@ from shiftprune.tables.files.packing import (
     reporting_memory,
 )
 from shiftprune.tables.files.parquet import ParquetFile, ParquetFolder
+from shiftprune.tables.files.table_file import TableFile
 from shiftprune.tables.files.workbook import Workbook
 
-
-class TableFile(Protocol):
-    """An open table.
-
-    Attributes:
-        mark: The decimal mark that the first rows of a text file prove, if they prove one.
-        likely_mark: The decimal mark that usually goes with its separator.
-        notes: What was skipped or assumed.
-    """
-
-    names: list[str]
-    mark: str
-    likely_mark: str
-    notes: list[str]
-
-    def keep_text(self, positions: Mapping[int, Collection[str]]) -> None:
-        """Say, before reading, which columns are categories whatever they look like, and their levels."""
-
-    def batches(self, positions: Sequence[int], as_numbers: Sequence[bool]) -> Iterator[list[pd.Series]]:
-        """Some columns, a batch of rows at a time. Text becomes numbers only where `as_numbers` allows."""
-
-    def columns(self) -> Iterator[pd.Series]:
-        """Every column, whole."""
+__all__ = ["TableFile", "is_pattern", "open_table_file", "table_paths"]
 
 
 @contextmanager
 def open_table_file(path: Path, *, whole: bool = False) -> Iterator[TableFile]:
-    """Open a table. A fault of the file, met now or later in the block, becomes an `InputError`.
+    """Open a file, a folder or a pattern. A fault, met now or later in the block, becomes an `InputError`.
 
     With `whole`, all of it will be held in memory, so one that is too large is refused unread.
     """
-    if not (path.is_file() or path.is_dir()):
-        fault = "is a pipe or a device" if path.exists() else "does not exist"
-        raise InputError(f"{path} {fault}. Give a CSV, TSV, Parquet or Excel file.")
+    files = {}
+    for each in table_paths(path):
+        with _reporting_faults(each):
+            files[each] = _open_file(each, whole)
+    if not files:
+        raise InputError(f"No file matches {path.absolute()}. Check the folder and the pattern.")
+    with _reporting_faults(path):
+        yield files[path] if path in files else JoinedFiles(path, files, _reporting_faults)
+
+
+@contextmanager
+def _reporting_faults(path: Path) -> Iterator[None]:
     try:
         with reporting_memory(path):
-            yield ParquetFolder(path) if path.is_dir() else _open_file(path, whole)
+            yield
     except PermissionError:
         raise InputError(f"{path} cannot be read: permission denied. Close or unlock it.") from None
     except damage_errors() as error:
@@ -64,6 +50,11 @@ def open_table_file(path: Path, *, whole: bool = False) -> Iterator[TableFile]:
 
 
 def _open_file(path: Path, whole: bool) -> TableFile:
+    if path.is_dir():
+        return ParquetFolder(path)
+    if not path.is_file():
+        fault = "is a pipe or a device" if path.exists() else "does not exist"
+        raise InputError(f"{path} {fault}. Give a CSV, TSV, Parquet or Excel file.")
     if whole:
         check_declared_size(path)
     with open_unpacked(path) as stream:

@@ -34,7 +34,7 @@ def read_r(stream: IO[bytes]) -> Contents:
         if len(frames) != 1:
             held = f"the data frames {listed(frames)}" if frames else "no data frame"
             raise InputError(f"It holds {held}. Save one alone, with saveRDS.")
-        return _contents(*frames.values(), convert=convert)
+        return _contents(frames.popitem()[1], convert)
 
 
 def _contents(stored: Any, convert: Callable[[Any], Any]) -> Contents:
