@@ -17,7 +17,7 @@ from shiftprune.tables.notes import Notes
 from shiftprune.tables.table import Table
 from shiftprune.tables.values import as_list, find_column, key_of
 from shiftprune.targets.checks import check_labels
-from shiftprune.task.assembly import assemble, literal_columns, read_unlabelled, unused_columns
+from shiftprune.task.assembly import Assembly, literal_columns, read_sides, read_unlabelled, unused_columns
 from shiftprune.task.options import TABLE_OPTIONS, TableOptions, takes_table_options
 from shiftprune.task.splitting import TEST_SPLITS
 from shiftprune.task.task import Task
@@ -40,21 +40,30 @@ def load_task(data: str | PathLike[str], *, name: str | None = None, **options: 
     >>> load_task("insurance").classes
     ('no', 'yes')
     """
-    chosen = TableOptions(**options)
-    given = {
-        option: value
-        for option, value in options.items()
-        if value is not None and (TABLE_OPTIONS[option].metadata["value"] == "FILE" or as_list(value))
-    }
+    given = _given(options)
+    if _is_tableshift(data):
+        return _tableshift_task(str(data), given, name)
+    name, assembly = load_sides(data, name=name, **options)
+    task = Task(name, *assembly.as_asked())
+    return (
+        _against_published(task, str(data)) if data in TASK_NAMES and set(given) <= _FOR_ANY_SPLITS else task
+    )
+
+
+def load_sides(data: str | PathLike[str], *, name: str | None = None, **options: Any) -> tuple[str, Assembly]:
+    """What `load_task` would call the task, and its rows before any is held out."""
+    if _is_tableshift(data):
+        raise InputError(
+            f"{data} is read as a TableShift task, which comes with its splits, so it cannot be cut anew "
+            "for --backtest or --refit. Give a table file."
+        )
     if isinstance(data, str) and data in CATALOGUE:
-        return _named_task(data, given, name or data)
+        return name or data, _named_sides(data, _given(options))
     if not isinstance(data, str | PathLike):
         raise InputError(
             f"Expected a name or a path, not {type(data).__name__}. For a frame, use Task.from_frame."
         )
     path = Path(data).expanduser()
-    if str(data).startswith(_PACKAGE_PREFIX) or (path.is_dir() and holds_export(path)):
-        return _tableshift_task(str(data), given, name)
     if path.is_dir() and not parquet_parts(path):
         raise InputError(
             f"{path} holds no Parquet parts, and no info.json as a TableShift export would. "
@@ -65,8 +74,25 @@ def load_task(data: str | PathLike[str], *, name: str | None = None, **options: 
         if path.suffix or len(path.parts) > 1:
             raise unknown("file", str(data), neighbours, f"{path.absolute()} does not exist.")
         raise unknown("task", str(data), TASK_NAMES, "Or give the path of a table.")
+    chosen = TableOptions(**options)
     table = Table.of_file(path, unused_columns(chosen), as_list(chosen.categorical), literal_columns(chosen))
-    return Task(name or _name_of(path), *assemble(table, chosen))
+    return name or _name_of(path), read_sides(table, chosen)
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    TableOptions(**options)  # Refuses an unknown one.
+    return {
+        option: value
+        for option, value in options.items()
+        if value is not None and (TABLE_OPTIONS[option].metadata["value"] == "FILE" or as_list(value))
+    }
+
+
+def _is_tableshift(data: object) -> bool:
+    if not isinstance(data, str | PathLike) or data in TASK_NAMES:
+        return False
+    path = Path(data).expanduser()
+    return str(data).startswith(_PACKAGE_PREFIX) or (path.is_dir() and holds_export(path))
 
 
 def _name_of(path: Path) -> str:
@@ -77,7 +103,7 @@ def _name_of(path: Path) -> str:
     return next(filter(None, (WILDCARD.sub("", part).strip(" ._-/") for part in reversed(parts))), "table")
 
 
-def _named_task(task_name: str, given: dict[str, Any], name: str) -> Task:
+def _named_sides(task_name: str, given: dict[str, Any]) -> Assembly:
     named = CATALOGUE[task_name]
     options = dict(named.options)
     # The task's own `ood` is about its own domain, or else its own time.
@@ -87,8 +113,12 @@ def _named_task(task_name: str, given: dict[str, Any], name: str) -> Task:
     options |= given | {"drop": [*options.get("drop", ()), *as_list(given.get("drop"))]}
     chosen = TableOptions(**options)
     table = Table.of_frame(named.read(), (), as_list(chosen.categorical), literal_columns(chosen))
-    task = Task(name, *assemble(table, chosen))
-    if not named.published_rows or set(given) - _FOR_ANY_SPLITS:
+    return read_sides(table, chosen)
+
+
+def _against_published(task: Task, task_name: str) -> Task:
+    named = CATALOGUE[task_name]
+    if not named.published_rows:
         return task
     sizes = tuple(len(split) for split in task.splits.values())
     # The published sizes are worked out from accuracies, and so are exact to within a row.

@@ -1,6 +1,7 @@
 """From a typed table and the user's options to a task."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from shiftprune.encoding.encoder import Encoder
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.files.header import headerless_hint
 from shiftprune.tables.notes import Notes
-from shiftprune.tables.table import PLAIN, Table
+from shiftprune.tables.table import PLAIN, Notation, Table
 from shiftprune.tables.values import as_list, find_column, key_of, kind_of, levels_of, listed
 from shiftprune.targets import Target
 from shiftprune.targets.checks import check_labels, fit_target
@@ -35,6 +36,9 @@ from shiftprune.task.times import (
 )
 from shiftprune.task.weights import checked_weights
 
+# Those of a `Task`, after its name.
+TaskFields = tuple[str, Target, dict[str, Split], Encoder, pd.DataFrame | None, tuple[str, ...]]
+
 _SURPRISING_POSITIVE_SHARE = 0.6
 
 
@@ -53,14 +57,81 @@ def literal_columns(options: TableOptions) -> list[str]:
     return [name for name in (options.target, options.domain, options.group, options.weight) if name]
 
 
-def assemble(
-    table: Table, options: TableOptions
-) -> tuple[str, Target, dict[str, Split], Encoder, pd.DataFrame | None, tuple[str, ...]]:
-    """The fields of a `Task`, after its name. This empties `table`."""
-    notes, ood = table.notes, as_list(options.ood)
-    validation, ood_data = options.validation, options.ood_data
+@dataclass(frozen=True)
+class Assembly:
+    """A task's labelled tables, read and checked, before any row is held out."""
+
+    options: TableOptions
+    sides: dict[str, Side]
+    labelling: Labelling
+    target: str
+    time: Column | None
+    domain: str | None
+    group: str | None
+    weight: str | None
+    features: list[str]
+    by: list[str]
+    notations: Mapping[str, Notation]
+    notes: Notes
+
+    @property
+    def names_a_shift(self) -> bool:
+        return bool(as_list(self.options.ood)) or self.options.ood_data is not None
+
+    def as_asked(self) -> TaskFields:
+        """With the shift that the options define. This empties the tables."""
+        sides, time, domain, notes = self.sides, self.time, self.domain, self.notes
+        main, ood, has_own = sides["source"], as_list(self.options.ood), "shifted" in sides
+        if has_own:
+            if time is not None and domain is None:
+                warn_unless_later(time, main.used_times, sides["shifted"].used_times, notes)
+        elif ood and domain is not None:
+            shift_by_domain(sides, domain, ood, notes)
+        elif time is not None:
+            shift_by_time(sides, time, ood, notes)
+        elif domain is not None:
+            values = listed(key for key in levels_of(main.columns[domain])[1] if key)
+            raise InputError(
+                f"`domain` needs `ood`, to say which rows are shifted: a threshold such as '>=2020', or "
+                f"values of {domain!r}, which holds {values}. To hold out each in turn, give run --backtest."
+            )
+        else:
+            notes.append("No shift was given, so all results are in-distribution only.")
+        if "shifted" in sides and not has_own:
+            self.labelling.warn_of_new(main.columns[self.target], main.used, sides["shifted"].used, notes)
+        return self.fields(sides, notes)
+
+    def fields(self, sides: dict[str, Side], notes: Notes, *, tests: bool = True) -> TaskFields:
+        """Cut these sides into splits, and fit on `train` all that is fitted. This empties the sides."""
+        target, time = self.target, self.time
+        if self.group is not None:
+            separate_groups(sides, self.group, notes)
+        classes = keep_source_classes(sides, target, self.labelling.classes, notes)
+        splits = cut_sides(sides, self.features, self.domain, self.by, classes, notes, tests=tests)
+        outcome = fit_target(classes, splits["train"].labels, splits["train"].weights, notes)
+        column = label_column(target, self.labelling, self.weight, self.group)
+        outcome = replace(outcome, column=column if time is None else column.with_time(time))
+        check_labels({name: split.labels for name, split in splits.items()}, classes, notes)
+        useful = useful_columns(splits["train"].frame, notes)
+        if useful != self.features:
+            splits = {name: replace(rows, frame=_only(rows.frame, useful)) for name, rows in splits.items()}
+        encoder = Encoder.fit(splits["train"].frame, self.notations)
+        encoded = outcome.member_labels(splits["train"].labels)
+        warn_of_suspects(splits["train"].frame, encoded, encoder, time.name if time else None, notes)
+        notes.extend(_inferred(encoder))
+        unlabelled = read_unlabelled(self.options.unlabelled, encoder)
+        return target, outcome, splits, encoder, unlabelled, tuple(notes)
+
+
+def assemble(table: Table, options: TableOptions) -> TaskFields:
+    """This empties `table`."""
+    return read_sides(table, options).as_asked()
+
+
+def read_sides(table: Table, options: TableOptions) -> Assembly:
+    notes, validation, ood_data = table.notes, options.validation, options.ood_data
     target, time, domain, group, weight, features = _roles(table, options)
-    _check_shift(table, time, domain, ood, ood_data)
+    _check_shift(time, domain, as_list(options.ood), ood_data)
     by = [find_column(name, table.columns, "`by`") for name in as_list(options.by)]
     if target in by:
         raise InputError(f"{target!r} is the target, so it cannot also be named by `by`.")
@@ -110,35 +181,10 @@ def assemble(
         sides["validation"] = other_part(validation, "The `validation` table")
     if time is not None:
         check_times_vary(described[time], np.concatenate([part.used_times for part in sides.values()]))
-    if ood_data is not None:
-        if time is not None and domain is None:
-            warn_unless_later(described[time], main.used_times, sides["shifted"].used_times, notes)
-    elif ood and domain is not None:
-        shift_by_domain(sides, domain, ood, notes)
-    elif time is not None:
-        shift_by_time(sides, described[time], ood, notes)
-    else:
-        notes.append("No shift was given, so all results are in-distribution only.")
-    if "shifted" in sides and ood_data is None:
-        labelling.warn_of_new(table.columns[target], main.used, sides["shifted"].used, notes)
-    if group is not None:
-        separate_groups(sides, group, notes)
-
-    classes = keep_source_classes(sides, target, labelling.classes, notes)
-    splits = cut_sides(sides, features, domain, by, classes, notes)
-    outcome = fit_target(classes, splits["train"].labels, splits["train"].weights, notes)
-    column = label_column(target, labelling, weight, group)
-    outcome = replace(outcome, column=column if time is None else column.with_time(described[time]))
-    check_labels({name: split.labels for name, split in splits.items()}, classes, notes)
-    useful = useful_columns(splits["train"].frame, notes)
-    if useful != features:
-        splits = {name: replace(split, frame=_only(split.frame, useful)) for name, split in splits.items()}
-    encoder = Encoder.fit(splits["train"].frame, table.notations)
-    encoded = outcome.member_labels(splits["train"].labels)
-    warn_of_suspects(splits["train"].frame, encoded, encoder, time, notes)
-    notes.extend(_inferred(encoder))
-    unlabelled = read_unlabelled(options.unlabelled, encoder)
-    return target, outcome, splits, encoder, unlabelled, tuple(notes)
+    order = None if time is None else described[time]
+    return Assembly(
+        options, sides, labelling, target, order, domain, group, weight, features, by, table.notations, notes
+    )
 
 
 def read_unlabelled(rows: "TableSource | None", encoder: Encoder) -> pd.DataFrame | None:
@@ -205,18 +251,12 @@ def _report_kind(target: str, labelling: Labelling, labels: np.ndarray, named: b
 
 
 def _check_shift(
-    table: Table, time: str | None, domain: str | None, ood: list[Any], ood_data: "TableSource | None"
+    time: str | None, domain: str | None, ood: list[Any], ood_data: "TableSource | None"
 ) -> None:
     if ood and ood_data is not None:
         raise InputError("Give the shifted rows either by `ood` or by `ood_data`, not by both.")
     if ood and domain is None and time is None:
         raise InputError("`ood` needs `domain` or `time`, the column that holds those values.")
-    if domain is not None and time is None and not ood and ood_data is None:
-        values = listed(key for key in levels_of(table.columns[domain])[1] if key)
-        raise InputError(
-            f"`domain` needs `ood`, to say which rows are shifted: a threshold such as '>=2020', or values "
-            f"of {domain!r}, which holds {values}."
-        )
 
 
 def _only(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:

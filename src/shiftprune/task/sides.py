@@ -14,13 +14,16 @@ from shiftprune.tables.values import levels_of, listed
 from shiftprune.targets import Label
 from shiftprune.targets.labels import UNKNOWN
 from shiftprune.task.shift import shifted_rows
-from shiftprune.task.splitting import SHIFTED, SOURCE, SPLITS, TEST_SPLITS, Split, cut_rows
+from shiftprune.task.splitting import HELD_OUT_SHARE, SHIFTED, SOURCE, SPLITS, TEST_SPLITS, Split, cut_rows
 from shiftprune.task.times import (
     check_times_vary,
     cut_in_time,
     point_to_time,
 )
 from shiftprune.task.weights import scaled
+
+# Enough to stop a booster and to calibrate, and for a 90% interval to cover 90% give or take 0.7%.
+_CALIBRATION_ROWS, _CALIBRATION_ROWS_OF_A_CLASS = 2000, 200
 
 
 @dataclass
@@ -80,7 +83,7 @@ def separate_groups(sides: dict[str, Side], group: str, notes: Notes) -> None:
     ends = np.cumsum([len(part.labels) for part in sides.values()])
     numbered = dict(zip(sides, np.split(codes, ends[:-1]), strict=True))
     taken = np.empty(0, int)
-    for side in filter(sides.__contains__, ("shifted", "validation", "source")):
+    for side in filter(sides.__contains__, ("ood_test", "shifted", "ood_validation", "validation", "source")):
         part = sides[side]
         part.groups = numbered[side]
         spanning = part.used & np.isin(part.groups, taken)
@@ -128,14 +131,20 @@ def cut_sides(
     by: list[str],
     classes: tuple[Label, ...],
     notes: Notes,
+    *,
+    tests: bool = True,
 ) -> dict[str, Split]:
+    """A side that has a split's name stays whole. Without `tests`, `train` takes all the rows that it can."""
     rows: dict[str, tuple[Side, np.ndarray]] = {}
     for side, part in sides.items():
         used = np.flatnonzero(part.used)
-        cuts = {"validation": used}
-        if side != "validation":
+        cuts = {side: used}
+        if side not in SPLITS:
             names = SHIFTED if side == "shifted" else tuple(name for name in SOURCE if name not in sides)
-            cuts, is_stratified = cut_rows(names, used, part.labels, part.groups, classes)
+            share = HELD_OUT_SHARE
+            if not tests:
+                names, share = ("train", "validation"), _calibration_share(part.labels[used], len(classes))
+            cuts, is_stratified = cut_rows(names, used, part.labels, part.groups, classes, share)
             if is_stratified:
                 notes.append(f"The {side} rows were cut class by class, to share out the rare ones.")
         rows |= {name: (part, positions) for name, positions in cuts.items()}
@@ -165,3 +174,9 @@ def cut_sides(
             frame, part.labels[positions], domains, positions, weights, groups, kept_by[name], times
         )
     return splits
+
+
+def _calibration_share(labels: np.ndarray, n_classes: int) -> float:
+    rarest = min((np.count_nonzero(labels == at) for at in range(n_classes)), default=len(labels))
+    wanted = max(_CALIBRATION_ROWS / len(labels), _CALIBRATION_ROWS_OF_A_CLASS / max(1, int(rarest)))
+    return min(HELD_OUT_SHARE, wanted)

@@ -12,6 +12,7 @@ from shiftprune.task.stratifying import stratified_cut
 SPLITS = ("train", "validation", "id_test", "ood_validation", "ood_test")
 SOURCE, SHIFTED = SPLITS[:3], SPLITS[3:]
 TEST_SPLITS = ("id_test", "ood_test")
+HELD_OUT_SHARE = 0.1
 
 _TABLESHIFT_SEED = 264738
 
@@ -72,12 +73,13 @@ def cut_rows(
     labels: np.ndarray,
     groups: np.ndarray | None,
     classes: Sequence[Label],
+    share: float = HELD_OUT_SHARE,
 ) -> tuple[dict[str, np.ndarray], bool]:
     """Cut `positions` into the splits `names`, and say whether that took a stratified cut.
 
     TableShift's cut is kept wherever it gives every split each class that these rows have.
     """
-    rest, held_out = _cut(positions, 0.2 if len(names) == 3 else 0.1, groups)
+    rest, held_out = _cut(positions, share * (len(names) - 1), groups)
     parts = [held_out, rest] if names == SHIFTED else [rest, held_out]
     if len(names) == 3:
         parts[1:] = _cut(held_out, 0.5, groups)
