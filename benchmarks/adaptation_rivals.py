@@ -51,7 +51,7 @@ def alone(case: Case, rows: Split, max_depth: int = 4) -> Scorer:
 def _boosted(case: Case, rows: Split, start: Scorer, max_depth: int) -> Scorer:
     """The number of rounds is chosen by five-fold cross-validation on the new rows."""
     features, parameters = case.xgboost.features, _FEW_ROWS | {"max_depth": max_depth}
-    types = ["c" if at in features.categories else "q" for at in range(len(features.encoder.columns))]
+    types = ["c" if at in features.categories else "q" for at in range(len(features.encoder.term_columns))]
 
     def matrix(frame: pd.DataFrame, labels: np.ndarray | None = None) -> xgboost.DMatrix:
         layout = {"feature_types": types, "enable_categorical": True}

@@ -41,7 +41,9 @@ def plain_encoder(model: sp.Model) -> Callable[[pd.DataFrame], np.ndarray]:
         )
 
         def read(at: int, _: int) -> np.ndarray:
-            return slots(at, cells[at]) if columns[at].kind == "category" else columns[at].feature(cells[at])
+            return (
+                slots(at, cells[at]) if columns[at].kind == "category" else columns[at].features(cells[at])[0]
+            )
 
         def write(start: int, stop: int) -> None:
             block, row_starts = features[start:stop], np.arange(stop - start) * firsts[-1]

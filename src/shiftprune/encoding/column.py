@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding.cuts import cuts_for_ranks
+from shiftprune.encoding.cycles import CYCLES, Cycle, CycleName, cycles_in
 from shiftprune.encoding.level_rates import LevelRates
 from shiftprune.encoding.summary import Summary, magnitudes_of
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
@@ -39,6 +40,7 @@ class Column:
         summary: What the training values were like. Models of release 0.1.0 have none.
         unit: What followed the numbers in training, such as "bhp". A number may come with it or without.
         has_strays: Whether training had a few unreadable texts. Any such text then counts as missing.
+        calendar: The cycles of a date that are further features, each as the number of its slot.
     """
 
     name: str
@@ -52,6 +54,7 @@ class Column:
     summary: Summary | None = None
     unit: str = ""
     has_strays: bool = False
+    calendar: tuple[CycleName, ...] = ()
 
     @classmethod
     def fit(cls, values: pd.Series, notation: Notation = PLAIN) -> Self:
@@ -74,6 +77,10 @@ class Column:
     def with_cuts(self, values: pd.Series) -> Self:
         """This column as ranks, if single precision cannot tell these training values apart."""
         return self if self.kind == "category" else replace(self, cuts=cuts_for_ranks(self.values(values)))
+
+    def with_calendar(self, values: pd.Series) -> Self:
+        """This column with the hour, weekday and season that these training values show, if it is a date."""
+        return replace(self, calendar=cycles_in(self.values(values))) if self.kind == "date" else self
 
     def with_rates(self, values: pd.Series, encoded: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """This column with its levels' rates in these training rows, if 0/1 features do not serve them."""
@@ -104,12 +111,17 @@ class Column:
 
     @property
     def width(self) -> int:
-        return len(self.levels) + self.has_other + bool(self.rates) if self.kind == "category" else 1
+        return (
+            len(self.levels) + self.has_other + bool(self.rates)
+            if self.kind == "category"
+            else 1 + len(self.calendar)
+        )
 
     @property
     def feature_names(self) -> list[str]:
         if self.kind != "category":
-            return [f"{self.name} (rank)" if self.cuts else self.name]
+            parts = (f"{self.name} ({cycle})" for cycle in self.calendar)
+            return [f"{self.name} (rank)" if self.cuts else self.name, *parts]
         levels = [level or "(missing)" for level in self.levels] + ["(other)"] * self.has_other
         return [f"{self.name}={level}" for level in levels] + [f"{self.name} (rate)"] * bool(self.rates)
 
@@ -120,11 +132,24 @@ class Column:
             return self
         return Column(self.name, self.kind, self.levels + self.rates.rare_levels, True, self.lookalikes)
 
-    def feature(self, values: pd.Series) -> np.ndarray:
-        """The feature of a number or date column: its `numbers`, or their ranks among the `cuts`."""
-        return self.feature_of(self.values(values))
+    @cached_property
+    def parts(self) -> "tuple[CalendarPart, ...]":
+        notation = self.notation._asdict()
+        return tuple(
+            CalendarPart(self.name, "category", CYCLES[cycle].levels, cycle=CYCLES[cycle], **notation)
+            for cycle in self.calendar
+        )
+
+    def features(self, raw: pd.Series) -> list[np.ndarray]:
+        """The features of a number or date column."""
+        values = self.values(raw)
+        return [
+            self.feature_of(values),
+            *(part.cycle.slots(values).astype(np.float32) for part in self.parts),
+        ]
 
     def feature_of(self, values: np.ndarray) -> np.ndarray:
+        """The first feature: `values` in single precision, or their ranks among the `cuts`."""
         if not self.cuts:
             return values.clip(-_LARGEST, _LARGEST).astype(np.float32)
         return np.where(np.isnan(values), np.nan, np.searchsorted(self.cuts, values)).astype(np.float32)
@@ -185,6 +210,16 @@ class Column:
             if (number := number_in(level)) is not None:
                 groups.setdefault(number, []).append(level)
         return groups
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalendarPart(Column):
+    """A cycle of the date column of the same name, as a category. Its "other" level is a missing date."""
+
+    cycle: Cycle
+
+    def slots(self, raw: pd.Series) -> np.ndarray:
+        return self.cycle.slots(replace(self, kind="date").values(raw))
 
 
 def warn_of_strays(parsed: ParsedColumn) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding.column import Column
+from shiftprune.encoding.cycles import Cycle
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.kernel import borrowing_kernel
 from shiftprune.runtime.threads import map_blocks
@@ -46,7 +47,7 @@ class CompactRows:
 
     Attributes:
         variables: float32 shaped (variables, rows): the feature of each number or date, then each category's
-            position in `all_levels`, then each level rate.
+            position in `all_levels`, then each level rate, then each calendar part's slot.
         numbers: The values of those numbers and dates in double precision, in the same order.
     """
 
@@ -65,7 +66,7 @@ class CompactRows:
 
 
 class CompactReader:
-    """`variable_of` holds each column's variable."""
+    """`variable_of` holds each column's variable, and `term_variables` that of each of the `term_columns`."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = columns
@@ -76,23 +77,29 @@ class CompactReader:
         self.variable_of = np.array([places[id(column)] for column in columns])
         self._ranked = [(place, np.array(each.cuts)) for place, each in enumerate(self._numeric) if each.cuts]
         self._rated: list[tuple[int, np.ndarray]] = []
+        self._cycles: list[tuple[int, Cycle]] = []
+        first_part = len(columns) + sum(bool(column.rates) for column in columns)
         features: list[tuple[int, bool, float, float]] = []
         for column, place in zip(columns, self.variable_of.tolist(), strict=True):
             if column.kind != "category":
                 features.append((place, False, 0, 0))
+                for part in column.parts:
+                    features.append((first_part + len(self._cycles), False, 0, 0))
+                    self._cycles.append((place, part.cycle))
                 continue
             features += [(place, True, level - 1, level) for level in range(len(column.levels))]
             features += [(place, True, len(column.levels) - 1, np.inf)] * column.has_other
             if column.rates:
                 features.append((len(columns) + len(self._rated), False, 0, 0))
                 self._rated.append((place, np.array(column.rates.values, np.float32)))
+        self.term_variables = np.append(self.variable_of, first_part + np.arange(len(self._cycles)))
         variable, is_level, low, high = (np.array(each) for each in zip(*features, strict=True))
         self._layout = Layout(variable, is_level, low.astype(np.float32), high.astype(np.float32))
 
     def of_column(self, selected: Sequence[pd.Series]) -> CompactRows:
         """`selected` are the values of each column."""
         n_rows, n_numeric = len(selected[0]), len(self._numeric)
-        variables = np.empty((len(self._columns) + len(self._rated), n_rows), np.float32)
+        variables = np.empty((len(self._columns) + len(self._rated) + len(self._cycles), n_rows), np.float32)
         numbers = np.empty((n_numeric, n_rows))
         rated = {place: (len(selected) + at, rates) for at, (place, rates) in enumerate(self._rated)}
 
@@ -108,6 +115,8 @@ class CompactReader:
                     _fill(rated[place][1][slots], codes, variables[rated[place][0]])
 
         map_blocks(read, len(selected), 1 if n_rows >= _MANY_ROWS else len(selected))
+        for at, (place, cycle) in enumerate(self._cycles, start=-len(self._cycles)):
+            variables[at] = cycle.slots(numbers[place])
         return CompactRows(self._layout, variables, numbers)
 
     def of_record(self, record: Any) -> CompactRows | None:
@@ -124,6 +133,7 @@ class CompactReader:
             if not math.isnan(values[place]):
                 variables[place] = int(cuts.searchsorted(values[place]))
         variables += [rates[int(variables[place])] for place, rates in self._rated]
+        variables += [int(cycle.slots(np.array(values[place]))) for place, cycle in self._cycles]
         return CompactRows(
             self._layout, np.array(variables, np.float32)[:, None], np.array(values, np.float64)[:, None]
         )

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding.column import Column
+from shiftprune.encoding.column import CalendarPart, Column
 from shiftprune.encoding.compact import CompactReader, CompactRows
 from shiftprune.encoding.stored import columns_from_dict, columns_to_dict
 from shiftprune.tables import limits
@@ -25,7 +25,8 @@ _COMPACT_VALUES_AT_ONCE = 2**25
 class Encoder:
     """Keeps numbers unscaled or missing, turns dates into days and categories into 0/1 features.
 
-    A task's encoder does no more, and knows nothing of the labels. A pool's may add ranks and level rates.
+    A task's encoder does no more, and knows nothing of the labels. A pool's may add ranks, level rates
+    and the calendar parts of dates.
     """
 
     columns: tuple[Column, ...]
@@ -48,14 +49,22 @@ class Encoder:
         pairs = zip(self.columns, self.select(train), strict=True)
         return type(self)(tuple(column.with_cuts(values) for column, values in pairs))
 
+    def with_calendar(self, train: pd.DataFrame) -> Self:
+        pairs = zip(self.columns, self.select(train), strict=True)
+        return type(self)(tuple(column.with_calendar(values) for column, values in pairs))
+
     def with_rates(self, train: pd.DataFrame, encoded: np.ndarray, weights: np.ndarray | None = None) -> Self:
         pairs = zip(self.columns, self.select(train), strict=True)
         return type(self)(tuple(column.with_rates(values, encoded, weights) for column, values in pairs))
 
     def with_features_of(self, other: "Encoder") -> Self:
-        """These columns' names and spellings, with the cuts and rates that `other` has for the same table."""
+        """These columns' names and spellings, with the features that `other` has for the same table."""
         pairs = zip(self.columns, other.columns, strict=True)
-        return type(self)(tuple(replace(own, cuts=each.cuts, rates=each.rates) for own, each in pairs))
+        return type(self)(
+            tuple(
+                replace(own, cuts=each.cuts, rates=each.rates, calendar=each.calendar) for own, each in pairs
+            )
+        )
 
     def for_new_rows(self) -> Self:
         """Without what only the training rows need."""
@@ -65,6 +74,22 @@ class Encoder:
                 for column in self.columns
             )
         )
+
+    @cached_property
+    def parts(self) -> tuple[CalendarPart, ...]:
+        return tuple(part for column in self.columns for part in column.parts)
+
+    @property
+    def term_columns(self) -> tuple[Column, ...]:
+        """What a linear part has a table for: each column, and then each calendar part as a category."""
+        return self.columns + self.parts
+
+    def select_terms(self, frame: TableLike) -> list[pd.Series]:
+        """The raw values for each of `term_columns`."""
+        selected = self.select(frame)
+        return selected + [
+            raw for column, raw in zip(self.columns, selected, strict=True) for _ in column.parts
+        ]
 
     @cached_property
     def n_features(self) -> int:
@@ -122,8 +147,8 @@ class Encoder:
                 if slots is not None:
                     block[first : first + column.width] = slots[rows] == np.arange(column.width)[:, None]
                 first += column.width
-                if values is not None:
-                    block[first - 1] = values[rows]
+                for at, each in enumerate(values, start=first - len(values)):
+                    block[at] = each[rows]
             features[rows] = block.T
         return features
 
@@ -134,10 +159,9 @@ class Encoder:
         def features(at: int) -> Iterator[np.ndarray]:
             slots, values = _compact(self.columns[at], selected[at], positions)
             if slots is not None:
-                n_levels = self.columns[at].width - (values is not None)
+                n_levels = self.columns[at].width - len(values)
                 yield from ((slots == level).astype(np.float32) for level in range(n_levels))
-            if values is not None:
-                yield values
+            yield from values
 
         return features
 
@@ -166,10 +190,10 @@ class Encoder:
 
 def _compact(
     column: Column, values: pd.Series, train_positions: np.ndarray | None
-) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Which of the column's 0/1 features is 1, and the feature that is a number, where it has them."""
+) -> tuple[np.ndarray | None, list[np.ndarray]]:
+    """Which of the column's 0/1 features is 1, if it has such, and its last features, which are numbers."""
     if column.kind != "category":
-        return None, column.feature(values)
+        return None, column.features(values)
     slots, other = column.all_levels.slots(values), len(column.levels)
-    rates = column.rates.of(slots, train_positions) if column.rates else None
+    rates = [column.rates.of(slots, train_positions)] if column.rates else []
     return np.minimum(slots, other).astype(np.min_scalar_type(other)), rates

@@ -13,7 +13,8 @@ from shiftprune.encoding.level_rates import N_FOLDS
 from shiftprune.runtime.errors import InputError
 
 _FIELDS_OF_FORMAT_1 = {"name", "kind", "levels", "has_other", "lookalikes", "spelling"}
-_FIELDS_OF_FORMAT_2 = {"cuts", "rates"}
+# With the format that each needs.
+_LATER_FIELDS = {"cuts": 2, "rates": 2, "calendar": 3}
 _NOTATION = ("unit", "has_strays")
 
 
@@ -27,11 +28,11 @@ def columns_to_dict(columns: Sequence[Column]) -> dict[str, Any]:
         {
             field: value
             for field, value in entry.items()
-            if field in _FIELDS_OF_FORMAT_1 or (field in _FIELDS_OF_FORMAT_2 and value)
+            if field in _FIELDS_OF_FORMAT_1 or (field in _LATER_FIELDS and value)
         }
         for entry in entries
     ]
-    version = 2 if any(column.cuts or column.rates for column in columns) else 1
+    version = max(_LATER_FIELDS.get(field, 1) for entry in entries for field in entry)
     return {"format_version": version, "columns": entries, **beside}
 
 
@@ -42,7 +43,7 @@ def columns_from_dict(stored: Any) -> tuple[Column, ...]:
         parts = zip(entries, summaries, stored.get("notations", [{}] * len(entries)), strict=True)
         text = json.dumps([notation | entry | {"summary": summary} for entry, summary, notation in parts])
         columns = pydantic.TypeAdapter(tuple[Column, ...]).validate_json(text, strict=True)
-        has_its_fields = all(set(entry) - _FIELDS_OF_FORMAT_2 == _FIELDS_OF_FORMAT_1 for entry in entries)
+        has_its_fields = all(set(entry) - set(_LATER_FIELDS) == _FIELDS_OF_FORMAT_1 for entry in entries)
         if columns and has_its_fields and all(map(_is_sound, columns)):
             return columns
     except (ValueError, LookupError, TypeError):
@@ -54,6 +55,7 @@ def _is_sound(column: Column) -> bool:
     levels, rates = column.all_levels.levels, column.rates
     return (
         len(set(levels)) == len(levels)
+        and (column.kind == "date" or not column.calendar)
         and bool(np.isfinite(column.cuts).all())
         and list(column.cuts) == sorted(column.cuts)
         and (column.summary is None or len(column.summary.magnitudes) in (0, 3))

@@ -28,18 +28,22 @@ class ColumnScales:
 
     @classmethod
     def fit(cls, encoder: Encoder, train: pd.DataFrame) -> Self:
-        knots, ranks = zip(*map(_ranked_knots, encoder.columns, encoder.select(train)), strict=True)
+        knots, ranks = zip(
+            *map(_ranked_knots, encoder.term_columns, encoder.select_terms(train)), strict=True
+        )
         return cls(encoder, knots, ranks)
 
     @classmethod
     def at_knots(cls, encoder: Encoder, knots: Sequence[np.ndarray], rows: pd.DataFrame) -> Self:
         """Knots that are already fixed, ranked among other rows."""
-        return cls(encoder, knots, list(map(_ranks_among, encoder.columns, encoder.select(rows), knots)))
+        return cls(
+            encoder, knots, list(map(_ranks_among, encoder.term_columns, encoder.select_terms(rows), knots))
+        )
 
     @property
     def widths(self) -> list[int]:
         """A term for each level and one for the rest; for a number, a slope and a term for missing."""
-        columns = self.encoder.columns
+        columns = self.encoder.term_columns
         return [len(each.all_levels.levels) + 1 if each.kind == "category" else 2 for each in columns]
 
     def linear_part(self, terms: np.ndarray) -> LinearPart:
@@ -57,9 +61,10 @@ class ColumnTerms:
 
     def __init__(self, scales: ColumnScales, frame: pd.DataFrame) -> None:
         encoder, firsts = scales.encoder, np.cumsum([1, *scales.widths])
-        shape = (len(frame), 1 + len(encoder.columns))
+        shape = (len(frame), 1 + len(encoder.term_columns))
         touched, entries = np.zeros(shape, np.int32), np.ones(shape)
-        for at, (column, values) in enumerate(zip(encoder.columns, encoder.select(frame), strict=True)):
+        pairs = zip(encoder.term_columns, encoder.select_terms(frame), strict=True)
+        for at, (column, values) in enumerate(pairs):
             if column.kind == "category":
                 touched[:, 1 + at] = firsts[at] + column.all_levels.slots(values)
             else:

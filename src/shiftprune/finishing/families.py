@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
@@ -35,12 +36,18 @@ class Family(NamedTuple):
     sees: Literal["source", "target_features", "target_labels"] = "source"
 
 
-def _boosters(task: Task) -> list[Predictor]:
+def _boosters(task: Task, pool: Pool, pruned: Model) -> list[Predictor]:
+    """They get calendar parts if the trees that will learn from them have any."""
+    calendar = bool(pruned.encoder.parts)
+    return task._once(("boosters", calendar), partial(_fit_boosters, calendar))
+
+
+def _fit_boosters(calendar: bool, task: Task) -> list[Predictor]:
     task = with_capped_rows(task, "the teacher's boosters")
     has_sets = any(column.width >= _SETS_OF_LEVELS["max_cat_to_onehot"] for column in task.encoder.columns)
     with progress("Fitting the teacher's boosters"):
         return [
-            fit_learner("xgboost", task, seed, _BOOSTER_PARAMETERS | own)
+            fit_learner("xgboost", task, seed, _BOOSTER_PARAMETERS | own, calendar=calendar)
             for seed, own in enumerate([{}, _SETS_OF_LEVELS][: 1 + has_sets])
         ]
 
@@ -49,7 +56,7 @@ FAMILIES = {
     each.name: each
     for each in (
         Family("pruned", lambda task, pool, pruned: [pruned]),
-        Family("xgboost", lambda task, pool, pruned: task._once("boosters", _boosters)),
+        Family("xgboost", _boosters),
         Family("linear", lambda task, pool, pruned: [fit_linear(task, pruned.encoder)]),
     )
 }

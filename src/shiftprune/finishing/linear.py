@@ -43,8 +43,8 @@ class LinearFit(Predictor):
 
 
 def fit_linear(task: Task, encoder: Encoder) -> LinearFit:
-    """Of `encoder`, only the levels that it knows matter."""
-    levels = tuple(column.all_levels.levels for column in encoder.columns)
+    """Of `encoder`, only the levels and calendar parts that it knows matter."""
+    levels = tuple(column.all_levels.levels for column in encoder.term_columns)
     return task._once(("linear", levels), partial(_fit, encoder))
 
 

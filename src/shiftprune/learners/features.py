@@ -19,6 +19,8 @@ _LARGEST = float(np.finfo(np.float32).max)
 class Features:
     """One float32 feature for each raw column: a number, a date in days, or the code of a level.
 
+    The calendar parts of the dates follow, each as the number of its slot.
+
     Attributes:
         encoder: Finds and parses the columns. It has every level of the training rows.
         knots: Sorted training values of each column that single precision would flatten. Such a column is
@@ -31,7 +33,7 @@ class Features:
     encoded: bool = False
 
     @classmethod
-    def fit(cls, encoder: Encoder, train: pd.DataFrame) -> Self:
+    def fit(cls, encoder: Encoder, train: pd.DataFrame, *, calendar: bool = True) -> Self:
         """Take only the names, kinds and notations from `encoder`."""
         columns, knots = [], {}
         for column, raw in zip(encoder.columns, encoder.select(train), strict=True):
@@ -39,7 +41,8 @@ class Features:
             columns.append(Column(column.name, column.kind, levels, **column.notation._asdict()))
             if column.kind != "category" and _is_flattened(values := _knots(column.values(raw))):
                 knots[column.name] = values.tolist()
-        return cls(Encoder(tuple(columns)), knots)
+        own = Encoder(tuple(columns))
+        return cls(own.with_calendar(train) if calendar else own, knots)
 
     @property
     def categories(self) -> list[int]:
@@ -51,9 +54,9 @@ class Features:
         """NaN stands for a missing number, and for a level that training never saw."""
         if self.encoded:
             return self.encoder.transform(frame)
-        selected = self.encoder.select(frame)
+        selected = self.encoder.select_terms(frame)
         matrix = np.empty((len(frame), len(selected)), np.float32)
-        for position, (column, values) in enumerate(zip(self.encoder.columns, selected, strict=True)):
+        for position, (column, values) in enumerate(zip(self.encoder.term_columns, selected, strict=True)):
             matrix[:, position] = self._feature(column, values)
         return matrix
 

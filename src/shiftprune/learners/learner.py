@@ -77,6 +77,9 @@ class Learner(Predictor):
                 parameters=self.parameters,
                 history=self._history,
             )
+            header["format_version"] = max(
+                header["format_version"], header["features"]["encoder"]["format_version"]
+            )
 
     def _content(self) -> list[object]:
         return [*super()._content(), np.frombuffer(self.library.to_bytes(), np.uint8)]
@@ -97,12 +100,18 @@ def load_predictor(folder: str | PathLike[str]) -> Model | Learner:
 
 
 def fit_learner(
-    name: str, task: Task, seed: int = 0, parameters: Mapping[str, object] | None = None
+    name: str,
+    task: Task,
+    seed: int = 0,
+    parameters: Mapping[str, object] | None = None,
+    *,
+    calendar: bool = True,
 ) -> Learner:
     """Fit one of `LIBRARIES` on `train`, with its packaged settings and these `parameters` on top."""
     values = {
         key: value for key, value in packaged_settings(name).items() if key in LearnerSettings.model_fields
     }
+    values["calendar"] = calendar
     settings = LearnerSettings.parse(values | {"parameters": {**values["parameters"], **(parameters or {})}})
     LIBRARIES[name].check(settings, set(parameters or ()))
     return fit_prepared(name, prepare(task, settings), settings, seed)
@@ -111,7 +120,11 @@ def fit_learner(
 def prepare(task: Task, settings: LearnerSettings) -> Training:
     train, validation = task.splits["train"], task.splits["validation"]
     encoded = settings.columns == "encoded"
-    features = Features(task.encoder, {}, encoded) if encoded else Features.fit(task.encoder, train.frame)
+    features = (
+        Features(task.encoder, {}, encoded)
+        if encoded
+        else Features.fit(task.encoder, train.frame, calendar=settings.calendar)
+    )
 
     def labelled(split: Split) -> LabelledMatrix:
         encoded_labels = task.outcome.library_labels(split.labels)

@@ -16,6 +16,7 @@ class LearnerSettings(Settings):
 
     Attributes:
         columns: `raw` leaves categories to the library; `encoded` gives it a feature for each common level.
+        calendar: Whether raw dates also give their hour, weekday and season.
         max_rounds: The most rounds of a booster, or the trees of a forest.
         patience: A booster stops after this many rounds without a lower loss on `validation`.
         scale_to_table: Whether to loosen the parameters that would starve a narrow or a small table.
@@ -23,6 +24,7 @@ class LearnerSettings(Settings):
     """
 
     columns: Literal["raw", "encoded"]
+    calendar: bool = True
     max_rounds: pydantic.PositiveInt
     patience: pydantic.PositiveInt | None = None
     scale_to_table: bool

@@ -86,6 +86,7 @@ class Background:
         leaf_rows: The rows that end in each node. None unless the members are trees, and few enough.
         predictions, mean_predictions: Of held-out rows, for each of the model's outputs. They are empty once
             the model's values have changed.
+        part_masses: For each calendar part, the rows in each slot.
     """
 
     FILE: ClassVar[str] = "background.json.gz"
@@ -95,6 +96,7 @@ class Background:
     leaf_rows: np.ndarray | None
     predictions: Sequence[Histogram] = ()
     mean_predictions: Sequence[float] = ()
+    part_masses: Sequence[Sequence[int]] = ()
 
     @classmethod
     def of(
@@ -108,8 +110,9 @@ class Background:
     ) -> Self:
         encoder = parts.encoder
         rows, held_out = sample_of(rows, encoder), sample_of(held_out, encoder)
-        knots = linear.knots if linear else [np.empty(0)] * len(encoder.columns)
+        knots = linear.knots[: len(encoder.columns)] if linear else [np.empty(0)] * len(encoder.columns)
         by_column = zip(encoder.columns, encoder.select(rows), encoder.select(held_out), knots, strict=True)
+        parts_with_values = zip(encoder.parts, encoder.select_terms(rows)[len(knots) :], strict=True)
         outputs = predict(held_out).reshape(len(held_out), -1).T
         return cls(
             len(rows),
@@ -119,12 +122,18 @@ class Background:
             else None,
             [Histogram.of_numbers(output) for output in outputs],
             outputs.mean(axis=1).tolist(),
+            [
+                np.bincount(part.slots(raw), minlength=len(part.levels) + 1).tolist()
+                for part, raw in parts_with_values
+            ],
         )
 
     def fits(self, parts: Members) -> bool:
         if self.leaf_rows is not None and not (
             self.leaf_rows.shape == (parts.node_counts.sum(),) and (self.leaf_rows >= 0).all()
         ):
+            return False
+        if [len(each) - 1 for each in self.part_masses] != [len(part.levels) for part in parts.encoder.parts]:
             return False
         return all(own.fits(column) for own, column in zip(self.columns, parts.encoder.columns, strict=True))
 
@@ -149,7 +158,14 @@ class Background:
         ]
         leaf_rows = None if stored["leaf_rows"] is None else np.array(stored["leaf_rows"], np.int32)
         predictions = list(map(_histogram, stored["predictions"]))
-        return cls(stored["n_rows"], columns, leaf_rows, predictions, stored["mean_predictions"])
+        return cls(
+            stored["n_rows"],
+            columns,
+            leaf_rows,
+            predictions,
+            stored["mean_predictions"],
+            stored.get("part_masses", ()),
+        )
 
 
 def sample_of(rows: pd.DataFrame, encoder: Encoder, most_rows: int = _MOST_ROWS) -> pd.DataFrame:

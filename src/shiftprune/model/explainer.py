@@ -1,6 +1,7 @@
 """Split a model's answer for each row among the raw columns."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -51,11 +52,13 @@ class Explainer:
         values = parts.trees.values.reshape(-1, self.n_outputs)
         self._values = values * np.repeat(weights, parts.node_counts)[:, None].astype(float)
         self._base = (self._values * self._trees.leaf_shares[:, None]).sum(axis=0)
-        self._mean_terms = np.zeros((len(self.encoder.columns), self.n_outputs))
+        self._mean_terms = np.zeros((len(self.encoder.term_columns), self.n_outputs))
         if linear:
             for at, (column, own) in enumerate(zip(self.encoder.columns, background.columns, strict=True)):
                 raw, shares = own.stand_ins(column)
                 self._mean_terms[at] = shares @ self._term(at, raw)
+            for at, masses in enumerate(background.part_masses, start=len(self.encoder.columns)):
+                self._mean_terms[at] = np.average(linear.values[at], axis=0, weights=masses)
             self._base += linear.intercept + self._mean_terms.sum(axis=0)
 
     def table(
@@ -94,11 +97,15 @@ class Explainer:
         frame = pd.DataFrame(
             {column.name: column.typed(values).array for column, values in pairs}, copy=False
         )
+        places = {name: place for place, name in enumerate(frame)}
         for output, positions in self._batches(outputs):
             rows, raw = frame.iloc[positions], np.zeros((len(positions), len(self.encoder.columns)))
             self._trees.add_to(raw, self.encoder.transform(rows), self._values[:, output], advance)
-            for at, (_, values) in enumerate(rows.items() if self._linear else ()):
-                raw[:, at] += self._term(at, values)[:, output] - self._mean_terms[at, output]
+            # A calendar part has the name of its date, and so adds to that column's effect.
+            for at, values in enumerate(self.encoder.select_terms(rows) if self._linear else ()):
+                raw[:, places[values.name]] += (
+                    self._term(at, values)[:, output] - self._mean_terms[at, output]
+                )
             found[positions] = self._calibrated(raw, output)
         return found
 
@@ -116,10 +123,11 @@ class Explainer:
                 yield output, positions[start : start + step]
 
     def _term(self, at: int, values: pd.Series) -> np.ndarray:
-        """The linear part's table for one column, looked up."""
+        """The linear part's table for one of the `term_columns`, looked up."""
         assert self._linear
         alone = LinearPart(np.zeros(self._target.shape), [self._linear.knots[at]], [self._linear.values[at]])
-        return alone.scores(values.to_frame(), Encoder((self.encoder.columns[at],))).reshape(len(values), -1)
+        encoder = Encoder((replace(self.encoder.term_columns[at], calendar=()),))
+        return alone.scores(values.to_frame(), encoder).reshape(len(values), -1)
 
     def _calibrated(self, raw: np.ndarray, output: int) -> np.ndarray:
         calibration, start = self._calibration, self._base[output]

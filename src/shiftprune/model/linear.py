@@ -1,4 +1,4 @@
-"""A model's linear part: one small table for each raw column, whose look-ups add up."""
+"""A model's linear part: one small table for each raw column and calendar part, whose look-ups add up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ class LinearPart:
             beyond the ends it stays flat. Empty for a category.
         values: For each column, a value for each knot and then one for missing; or a value for each level and
             then one for all other levels. With several classes, values and intercept are by class.
+            Both follow the encoder's `term_columns`.
     """
 
     intercept: np.ndarray
@@ -34,7 +35,7 @@ class LinearPart:
 
     def scores(self, frame: pd.DataFrame, encoder: Encoder) -> np.ndarray:
         total = np.full((len(frame), *np.shape(self.intercept)), self.intercept)
-        tables = zip(encoder.columns, encoder.select(frame), self.knots, self.values, strict=True)
+        tables = zip(encoder.term_columns, encoder.select_terms(frame), self.knots, self.values, strict=True)
         for column, raw, knots, values in tables:
             if column.kind == "category":
                 total += values[column.all_levels.slots(raw)]
@@ -48,7 +49,7 @@ class LinearPart:
         return total
 
     def compact_scores(self, rows: CompactRows, variable_of: np.ndarray) -> np.ndarray:
-        """The same as `scores`, for compact rows and their reader's `variable_of`."""
+        """The same as `scores`, for compact rows and their reader's `term_variables`."""
         tables, sums = self._tables, np.empty((np.size(self.intercept), len(rows)))
         work = partial(_look_up, tables, variable_of, rows.variables, rows.numbers, sums)
         map_blocks(work, len(rows), _ROWS_PER_BLOCK)
@@ -78,7 +79,8 @@ class LinearPart:
         knots, values = ([np.array(each, float) for each in stored[key]] for key in ("knots", "values"))
         intercept = np.array(stored["intercept"], float)
         if not np.isfinite(intercept).all() or not all(
-            _is_sound(*table, intercept.shape) for table in zip(encoder.columns, knots, values, strict=True)
+            _is_sound(*table, intercept.shape)
+            for table in zip(encoder.term_columns, knots, values, strict=True)
         ):
             raise ValueError("its linear part does not match its columns")
         return cls(intercept, knots, values)

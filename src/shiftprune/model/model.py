@@ -109,7 +109,7 @@ class Model(Predictor, FittedEstimator):
     def _compact_scores(self, rows: CompactRows) -> np.ndarray:
         scores = cast(TreeMembers, self._parts).trees.weighted_sum(rows, self.weights)
         if self._linear:
-            scores += self._linear.compact_scores(rows, self.encoder.reader.variable_of)
+            scores += self._linear.compact_scores(rows, self.encoder.reader.term_variables)
         return self._calibration(scores)
 
     def _checked_scores(self, X: Any) -> np.ndarray:
@@ -165,7 +165,7 @@ class Model(Predictor, FittedEstimator):
                 history=self._history,
             )
             if self._linear:
-                header.update(linear=self._linear.to_dict(), format_version=2)
+                header.update(linear=self._linear.to_dict(), format_version=max(2, header["format_version"]))
             if self._background:
                 self._background.save(scratch)
 

@@ -50,7 +50,7 @@ def grow_pool(
         seed: Fixes the pool, whatever the number of threads.
         cache: Whether to use the folder `SHIFTPRUNE_CACHE`.
         **settings: `voting`, `balanced`, `max_row_share`, `max_feature_share`, `max_depth`, `min_leaf_rows`,
-            `shrinkage`, `min_columns`, `min_rows`, `max_rows`, and `member` with `member_params`.
+            `shrinkage`, `min_columns`, `min_rows`, `max_rows`, `calendar`, and `member` with `member_params`.
             `member` is "tree", or a scikit-learn classifier or regressor
             given by name or as an unfitted instance. Families are mixed as "A+B", or as a list of instances.
             `defaults` names the release to grow the pool as.
@@ -95,6 +95,8 @@ def _identify(task: Task, seed: int, cache: bool, **settings: Any) -> tuple[Pool
     if not is_capped(checked, len(task.splits["train"])):
         # A cap that no bag reaches gives the same pool, and so the same digest, as none.
         checked = checked.model_copy(update={"max_rows": 0})
+    if checked.calendar and not task.encoder.with_calendar(task.splits["train"].frame).parts:
+        checked = checked.model_copy(update={"calendar": False})
     # Release 0.1 saw numbers in single precision only.
     rows = task.split_digest("train") if checked.defaults == "0.1" else task.fingerprint("train")
     identity = [_IDENTITY_VERSION, rows, list(task.classes), checked.identity, seed]
@@ -130,6 +132,10 @@ def check_pool_fits(task: Task, settings: PoolSettings) -> None:
 def _grow(task: Task, settings: PoolSettings, seed: int, prototypes: list[Any], digest: str) -> Pool:
     train = task.splits["train"]
     encoder = task.encoder if settings.defaults == "0.1" else task.encoder.with_cuts(train.frame)
+    if settings.calendar:
+        encoder = encoder.with_calendar(train.frame)
+        for column in filter(lambda column: column.calendar, encoder.columns):
+            logging.getLogger(__name__).info(f"{column.name!r} also gives its {', '.join(column.calendar)}.")
     if settings.defaults != "0.1" and not prototypes:
         encoder = encoder.with_rates(train.frame, task.outcome.member_labels(train.labels), train.weights)
     if is_capped(settings, len(train)):

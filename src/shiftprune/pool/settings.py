@@ -14,7 +14,7 @@ DEFAULT_TREES = 10_000
 # The releases whose way of growing a pool can be asked for, oldest first.
 Defaults = Literal["0.1", "0.2"]
 # Every setting added since 0.1.0, with the value that behaves as 0.1.0 did.
-_OLD_BEHAVIOUR = {"defaults": "0.1", "min_columns": 0, "min_rows": 0, "max_rows": 0}
+_OLD_BEHAVIOUR = {"defaults": "0.1", "min_columns": 0, "min_rows": 0, "max_rows": 0, "calendar": False}
 # A floor or cap gives way, unless it is named too, to the settings that it would override.
 _OVERRIDDEN = {
     "min_columns": {"max_feature_share"},
@@ -37,6 +37,7 @@ class PoolSettings(Settings):
     min_columns: int = Field(4, ge=0)
     min_rows: int = Field(300, ge=0)
     max_rows: int = Field(100_000, ge=0)
+    calendar: bool = False
     defaults: Defaults = "0.2"
 
     @pydantic.model_validator(mode="before")
@@ -48,6 +49,9 @@ class PoolSettings(Settings):
         values = values | ({"defaults": str(values["defaults"])} if "defaults" in values else {})
         if values.get("defaults") == "0.1":
             return _OLD_BEHAVIOUR | values
+        # Trees are still grown as in 0.2, so only naming that release takes away what was added since.
+        if values.get("defaults") == "0.2":
+            values = {"calendar": False} | values
         return {limit: 0 for limit, overridden in _OVERRIDDEN.items() if overridden & set(values)} | values
 
     @property
