@@ -1,4 +1,5 @@
 import gzip
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import shiftprune as sp
 from shiftprune.encoding import Column
+from shiftprune.evaluation import measure_shift
 from shiftprune.evaluation.time_columns import is_time_column
 from shiftprune.finishing.building import build_model
 from shiftprune.model.histograms import Histogram
@@ -90,6 +92,64 @@ def test_an_age_that_has_moved_past_its_range_is_no_clock():
     later = pd.Series(np.arange(500) % 45 + 50.0)
     assert not is_time_column(Column("age", "number"), before, later)
     assert is_time_column(Column("week", "number"), before, later)
+
+
+@pytest.mark.parametrize("name", ["amount_paid", "days_late", "hours_per_week", "wait_time", "validity"])
+@pytest.mark.parametrize("later", [np.arange(100.0, 130), np.full(30, 100.0)])
+def test_a_measurement_is_no_counter_whatever_letters_its_name_has(name, later):
+    before = Histogram.of_numbers(np.arange(1000) % 90 + 10.0)
+    assert not is_time_column(Column(name, "number"), before, pd.Series(later))
+    assert all(is_time_column(Column(each, "number"), before, pd.Series(later)) for each in ("weekNo", "ID"))
+
+
+def test_fractions_are_no_counter():
+    celsius = np.random.default_rng(0).uniform(5, 30, 1000)
+    fahrenheit = pd.Series(celsius * 1.8 + 32)
+    assert not is_time_column(Column("day", "number"), Histogram.of_numbers(celsius), fahrenheit)
+
+
+@pytest.mark.parametrize("nudge", [-0.1, 0.02, 0.1])
+@pytest.mark.parametrize("name", ["insured", "depth", "refund", "visits"])
+def test_steps_that_move_by_a_part_of_a_step_have_not_drifted(model, name, nudge):
+    rows = visits(2000, 29)
+    assert not drifted(model, rows.assign(**{name: rows[name] + nudge}))
+
+
+@pytest.mark.parametrize(("n_codes", "n_rows"), [(400, 1000), (50, 150)])
+def test_many_levels_drift_when_those_with_low_labels_vanish(n_codes, n_rows, tmp_path):
+    random = np.random.default_rng(0)
+
+    def houses(n, first=0):
+        codes = random.integers(first, n_codes, n)
+        prices = codes / n_codes + random.normal(size=n) / 10
+        return pd.DataFrame({"postcode": [f"P{code * 37 % 401}X" for code in codes], "price": prices})
+
+    later = houses(n_rows, n_codes // 2)
+    task = sp.Task.from_frame(houses(5000), target="price", unlabelled=later)
+    build_model(sp.grow_pool(task, 3, cache=False), task, np.arange(3)).save(tmp_path / "model")
+    model = sp.load_model(tmp_path / "model")
+    background = background_of(model)
+    as_in_0_2_0 = replace(background, columns=[replace(background.columns[0], level_counts=None)])
+    for each in (model, replace_parts(model, background=as_in_0_2_0)):
+        assert list(drifted(each, later)) == ["postcode"] and not drifted(each, houses(5000))
+    assert measure_shift(task).columns[0].distance == sp.monitor(model, later)["distance"][0] > 0.4
+
+
+def test_importance_is_that_of_explain(model):
+    rows = visits(300, 30).assign(age=lambda rows: rows["age"] + 30)
+    sizes = model.explain(rows).drop(columns="(base)").abs().mean()
+    found = sp.monitor(model, rows).set_index("column")["importance"]
+    np.testing.assert_allclose(found[sizes.index], sizes / sizes.sum())
+
+
+def test_fresh_names_are_not_unlike_the_training_rows(recwarn):
+    random = np.random.default_rng(0)
+    names = random.permutation(np.r_[np.arange(3000), np.repeat(np.arange(3000, 3400), 3)])
+    rows = pd.DataFrame({"app": [f"app {each}" for each in names], "size": random.normal(size=4200)})
+    task = sp.Task.from_frame(rows[:3200].assign(y=random.normal(size=3200)), target="y")
+    model = build_model(sp.grow_pool(task, 3, cache=False), task, np.arange(3))
+    model.predict(rows[3200:])
+    assert "app" in model.feature_names_in_ and not any("unlike" in str(each.message) for each in recwarn)
 
 
 def test_rounding_letter_case_and_column_order_are_not_drift(model):

@@ -202,14 +202,14 @@ def test_a_model_of_the_first_release(name):
     assert adapted.n_nodes == model.n_nodes and loss(adapted, table) < 0.9 * loss(model, table)
 
 
-def test_the_adapted_model_still_knows_its_training_rows():
+def test_the_adapted_model_is_explained_and_watches_its_new_population():
     model, rows = model_of("binary"), shifted("binary", 200, 1)
     adapted = sp.adapt(model, rows)
     np.testing.assert_allclose(adapted.explain(rows).sum(axis=1), adapted.scores(rows), atol=1e-4)
-    before, after = (
-        sp.monitor(each, rows).set_index("column")["distance"].to_dict() for each in (model, adapted)
-    )
-    assert after == before
+    rows = rows.assign(age=rows["age"] + 30)
+    adapted = sp.adapt(model, rows)
+    assert sp.monitor(model, rows)["drifted"].any() and not sp.monitor(adapted, rows)["distance"].any()
+    assert sp.monitor(adapted, rows.assign(age=rows["age"] - 30))["drifted"].sum() == 1
 
 
 def test_doubtful_input_is_refused_or_warned_of():

@@ -77,7 +77,7 @@ def _suspects(encoder: Encoder, rows: CompactRows, sample: np.ndarray) -> list[i
             surely_filled = slots != levels.slot(None)
             known = surely_filled & (slots < len(levels.levels))
             known = known[surely_filled] if "" in column.levels else known
-            is_odd = _fell_short(known, (column.rates or summary).known_share, _KNOWN_LEFT)
+            is_odd = _fell_short(known, _known_when_fresh(column), _KNOWN_LEFT)
         else:
             surely_filled, is_odd = ~np.isnan(numbers[place]), _is_rescaled(numbers[place], summary)
         if is_odd or _fell_short(surely_filled, summary.filled_share, _FILLED_LEFT):
@@ -97,9 +97,19 @@ def _fault(column: Column, raw: pd.Series) -> str:
         return "nearly every cell is empty"
     if column.kind == "category":
         known = column.all_levels.slots(raw) < len(column.all_levels.levels)
-        known_share = (column.rates or summary).known_share
+        known_share = _known_when_fresh(column)
         return "most codes are unknown" if _fell_short(known[filled], known_share, _KNOWN_LEFT) else ""
     return "the numbers seem to be in another unit" if _is_rescaled(values, summary) else ""
+
+
+def _known_when_fresh(column: Column) -> float:
+    """The share of fresh values whose level should be known.
+
+    Training overstates it, since its rows chose the levels: little where most are known, and many times over
+    among names. With counts spread as by chance, the square is close.
+    """
+    in_training = column.rates or column.summary
+    return in_training.known_share**2 if in_training else _cautious_summary(column).known_share
 
 
 def _fell_short(hits: np.ndarray, usual_share: float, share_left: float) -> bool:

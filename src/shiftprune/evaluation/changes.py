@@ -12,7 +12,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from shiftprune.encoding import Column
-from shiftprune.model.histograms import Histogram
+from shiftprune.model.grouping import Grouping
+from shiftprune.model.histograms import Histogram, distance
 from shiftprune.tables.dates import from_days
 
 LEAST_DISTANCE = 0.1
@@ -40,18 +41,12 @@ class Change:
     finding: str = ""
 
 
-def distance(before: Histogram, now: Histogram) -> float:
-    """Total variation: the share of rows that would have to change group. 0 is the same, 1 no overlap."""
-    return float(np.abs(before.shares - now.shares).sum() / 2)
-
-
-def find_change(
-    column: Column, before: Histogram, now: Histogram, level: float, only_missing: bool = False
-) -> Change:
+def find_change(grouping: Grouping, now: Histogram, level: float, only_missing: bool = False) -> Change:
     """`level` is the accepted chance of finding a change where there is none."""
     from scipy.stats import hypergeom
 
-    asked = [each for each in _questions(column, before.marks) if each.topic == "gaps" or not only_missing]
+    before = grouping.before
+    asked = [each for each in _questions(grouping) if each.topic == "gaps" or not only_missing]
     counts = np.array([before.counts, now.counts])
     hits = np.array([counts[:, each.groups].sum(axis=1) for each in asked]).T
     totals = np.array([counts[:, each.among].sum(axis=1) for each in asked]).T
@@ -81,9 +76,17 @@ def unseen_groups(column: Column) -> list[int]:
     return [-2] if column.kind == "category" else [0, -2]
 
 
-def group_names(column: Column, marks: np.ndarray) -> list[str]:
+def group_names(grouping: Grouping) -> list[str]:
+    column, marks = grouping.column, grouping.before.marks
     if column.kind == "category":
-        return [*column.levels, "(rare levels)", "(other levels)", "(missing)"]
+        n_bands = len(grouping.before.counts) - len(grouping.levels) - 2
+        bands = [f"(rare, rate {band + 1} of {n_bands})" for band in range(n_bands)]
+        return [
+            *grouping.levels,
+            *(bands if n_bands > 1 else ["(rare levels)"]),
+            "(other levels)",
+            "(missing)",
+        ]
     if not len(marks):
         return ["(any value)", "(missing)"]
     spelt = [spell(column, mark) for mark in marks]
@@ -101,13 +104,17 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share in (0, 1) or 0.095 <= share <= 0.95 else f"{share:.1%}"
 
 
-def _questions(column: Column, marks: np.ndarray) -> Iterator[Question]:
+def _questions(grouping: Grouping) -> Iterator[Question]:
     yield Question("gaps", "gaps", [-1], slice(None))
-    names = group_names(column, marks)
+    column, marks, names = grouping.column, grouping.before.marks, group_names(grouping)
     if column.kind == "category":
         yield Question("unseen", "unknown levels", unseen_groups(column))
+        if grouping.by_rate is not None:
+            for part in (1, 2, 3):
+                highest = grouping.by_rate[len(grouping.by_rate) * part // 4 :]
+                yield Question("spread", "levels with a high mean label", highest.tolist())
         for at, name in enumerate(names[:-2]):
-            yield Question("spread", repr(name) if at < len(column.levels) else "rare levels", [at])
+            yield Question("spread", repr(name) if at < len(grouping.levels) else "some rare levels", [at])
     elif len(marks):
         ends = " to ".join(dict.fromkeys([names[1], names[-3]]))
         yield Question("unseen", f"outside {ends}", unseen_groups(column))

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding import Column
-from shiftprune.evaluation.changes import distance, find_change, unseen_groups
+from shiftprune.evaluation.changes import find_change, unseen_groups
+from shiftprune.evaluation.importance import Effects
 from shiftprune.evaluation.time_columns import is_time_column
 from shiftprune.model import Model
 from shiftprune.model.background import Background, sample_of
-from shiftprune.model.histograms import Histogram
-from shiftprune.model.model import background_of, explainer_of
+from shiftprune.model.grouping import Grouping
+from shiftprune.model.histograms import Histogram, distance
+from shiftprune.model.model import background_of
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.progress import progress
 from shiftprune.tables.values import as_list, distinct, find_column, listed, text_of
@@ -22,12 +24,10 @@ from shiftprune.tables.values import as_list, distinct, find_column, listed, tex
 # The chance that rows drawn like the training rows raise the alarm, in any column.
 FALSE_ALARMS = 0.01
 _FEWEST_ROWS = 30
-_ROWS_FOR_IMPORTANCE = 256
 
 
 class Compared(NamedTuple):
-    column: Column
-    before: Histogram
+    grouping: Grouping
     now: Histogram
 
 
@@ -78,13 +78,13 @@ def measure_drift(model: Model, X: Any, reference: Any = None, ignore: str | Seq
     compared, rows, level = [], [], FALSE_ALARMS / len(encoder.columns)
     with progress("Comparing", len(selected)) as advance:
         for column, own, values in zip(encoder.columns, background.columns, selected, strict=True):
-            compared.append(
-                Compared(column, own.histogram, Histogram.of_column(column, values, own.histogram.marks))
-            )
+            grouping = own.grouping(column)
+            compared.append(Compared(grouping, grouping.count(grouping.groups(values))))
             rows.append(_judged(*compared[-1], values, level, column.name in ignored))
             advance(1)
         table = pd.DataFrame(rows)
-        table.insert(3, "importance", _importance(model, background))
+        is_stuck = [row["drifted"] and each.nunique() < 2 for row, each in zip(rows, selected, strict=True)]
+        table.insert(3, "importance", _importance(model, background, frame, is_stuck))
         table = table.sort_values(["drifted", "importance", "distance"], ascending=False, kind="stable")
         predictions = _prediction_shifts(model, background, sample_of(frame, encoder))
     ordered = [compared[at] for at in table.index]
@@ -92,10 +92,11 @@ def measure_drift(model: Model, X: Any, reference: Any = None, ignore: str | Seq
 
 
 def _judged(
-    column: Column, before: Histogram, now: Histogram, values: pd.Series, level: float, ignored: bool
+    grouping: Grouping, now: Histogram, values: pd.Series, level: float, ignored: bool
 ) -> dict[str, Any]:
+    column, before = grouping.column, grouping.before
     free_to_move = is_time_column(column, before, values)
-    change = find_change(column, before, now, level, only_missing=free_to_move)
+    change = find_change(grouping, now, level, only_missing=free_to_move)
     finding = change.finding
     if change.topic == "unseen" and column.kind == "category" and (new := _unknown_levels(column, values)):
         finding += f" ({listed(new, 3)})"
@@ -125,13 +126,17 @@ def _unknown_levels(column: Column, raw: pd.Series) -> list[str]:
     return list(filter(None, texts))
 
 
-def _importance(model: Model, background: Background) -> np.ndarray:
-    """Each column's share of the effects. In the new rows, an emptied column would seem unused."""
+def _importance(
+    model: Model, background: Background, frame: pd.DataFrame, is_stuck: list[bool]
+) -> np.ndarray:
+    """The shares that `explain` gives. A stuck or emptied column would seem unused, so it is filled again."""
     if background.leaf_rows is None:
-        return np.full(len(model.encoder.columns), np.nan)
-    effects = explainer_of(model).by_output(background.made_up_rows(model.encoder, _ROWS_FOR_IMPORTANCE))
-    sizes = np.abs(effects[..., :-1]).mean(axis=(0, 1))
-    return sizes / (sizes.sum() or 1)
+        return np.full(len(is_stuck), np.nan)
+    if any(is_stuck):
+        made_up = background.made_up_rows(model.encoder, len(frame))
+        given = zip(made_up, model.encoder.select(frame), is_stuck, strict=True)
+        frame = pd.DataFrame({name: (made_up[name] if stuck else raw).array for name, raw, stuck in given})
+    return Effects.of(model, frame).table["share"].sort_index().to_numpy()
 
 
 def _prediction_shifts(model: Model, background: Background, frame: pd.DataFrame) -> list[PredictionShift]:

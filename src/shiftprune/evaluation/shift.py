@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from shiftprune.encoding import Column
-from shiftprune.evaluation.changes import distance, group_names
+from shiftprune.evaluation.changes import group_names
 from shiftprune.evaluation.time_columns import is_time_column
-from shiftprune.model.histograms import Histogram
+from shiftprune.model.background import ColumnBackground, sample_of
+from shiftprune.model.grouping import Grouping
+from shiftprune.model.histograms import distance
 from shiftprune.runtime.autologging import without_autologging
 from shiftprune.targets.metrics.bootstrap import Estimate
 from shiftprune.targets.metrics.classes import evaluate
 from shiftprune.task.task import Task
 
-_MOST_ROWS = 20_000
-_MOST_VALUES = 20_000_000
 _FEWEST_ROWS_TO_CLASSIFY = 20
 _FOLDS = 2
 _CHANCE_DRAWS = 200
@@ -71,23 +69,26 @@ def measure_shift(task: Task) -> Shift | None:
     """Compare `train` with the task's unlabelled rows, if it has any. The columns come most shifted first."""
     if task.unlabelled is None or not len(task.unlabelled):
         return None
-    encoder, most_rows = task.encoder, min(_MOST_ROWS, _MOST_VALUES // task.encoder.n_features)
-    source, unlabelled = (
-        frame.sample(min(len(frame), most_rows), random_state=0)
-        for frame in (task.splits["train"].frame, task.unlabelled)
+    encoder, train = task.encoder, task.splits["train"]
+    source, held_out, unlabelled = (
+        sample_of(frame, encoder)
+        for frame in (train.frame, task.splits.get("validation", train).frame, task.unlabelled)
     )
-    compared = list(zip(encoder.columns, encoder.select(source), encoder.select(unlabelled), strict=True))
-    # A time column is stopped at one of its training values.
-    stopped = {
-        column.name: values.dropna().iloc[0]
-        for column, values, later in compared
-        if values.notna().any() and is_time_column(column, Histogram.of_column(column, values), later)
-    }
+    rated = encoder.with_rates(train.frame, task.outcome.member_labels(train.labels), train.weights)
+    shifts, stopped = [], {}
+    for column, values, fresh, later in zip(
+        rated.columns, *map(encoder.select, (source, held_out, unlabelled)), strict=True
+    ):
+        grouping = ColumnBackground.of(column, values, fresh, np.empty(0)).grouping(column)
+        shifts.append(_column_shift(grouping, later))
+        # A time column is stopped at one of its training values.
+        if values.notna().any() and is_time_column(column, grouping.before, later):
+            stopped[column.name] = values.dropna().iloc[0]
     return Shift(
         len(source),
         len(unlabelled),
         _domain_auc(*(encoder.transform(_with(frame, stopped)) for frame in (source, unlabelled))),
-        tuple(sorted(starmap(_column_shift, compared), key=lambda column: -column.distance)),
+        tuple(sorted(shifts, key=lambda column: -column.distance)),
         tuple(stopped),
     )
 
@@ -101,7 +102,7 @@ def _with(frame: pd.DataFrame, constants: dict[str, Any]) -> pd.DataFrame:
 
 def _domain_auc(source: np.ndarray, unlabelled: np.ndarray) -> Estimate | None:
     from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.model_selection import cross_val_predict
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
     if min(len(source), len(unlabelled)) < _FEWEST_ROWS_TO_CLASSIFY:
         return None
@@ -112,20 +113,22 @@ def _domain_auc(source: np.ndarray, unlabelled: np.ndarray) -> Estimate | None:
     classifier = HistGradientBoostingClassifier(
         max_iter=50, max_depth=4, min_samples_leaf=5, early_stopping=False, random_state=0
     )
+    # The rows keep the order of their files, which may be sorted.
+    folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
     with threadpool_limits(1), without_autologging():
-        held_out = cross_val_predict(classifier, features, is_unlabelled, cv=_FOLDS, method="predict_proba")
+        held_out = cross_val_predict(classifier, features, is_unlabelled, cv=folds, method="predict_proba")
     metrics = evaluate(is_unlabelled, held_out[:, 1]).metrics
     return Estimate(metrics["auc"], metrics["auc_low"], metrics["auc_high"])
 
 
-def _column_shift(column: Column, source: pd.Series, unlabelled: pd.Series) -> ColumnShift:
-    before = Histogram.of_column(column, source)
-    now = Histogram.of_column(column, unlabelled, before.marks)
-    random, pooled = np.random.default_rng(0), (before.counts + now.counts) / (len(source) + len(unlabelled))
-    first, second = (random.multinomial(n, pooled, _CHANCE_DRAWS) / n for n in (len(source), len(unlabelled)))
+def _column_shift(grouping: Grouping, unlabelled: pd.Series) -> ColumnShift:
+    before, now = grouping.before, grouping.count(grouping.groups(unlabelled))
+    random, sizes = np.random.default_rng(0), (before.counts.sum(), len(unlabelled))
+    pooled = (before.counts + now.counts) / sum(sizes)
+    first, second = (random.multinomial(size, pooled, _CHANCE_DRAWS) / size for size in sizes)
     chance = np.quantile(np.abs(first - second).sum(axis=1) / 2, 0.95)
     # Between two groups that moved equally, name the one that grew.
     steps = now.shares - before.shares
     at = np.lexsort((steps, np.abs(steps).round(9)))[-1]
-    moved = group_names(column, before.marks)[at], float(before.shares[at]), float(now.shares[at])
-    return ColumnShift(column.name, distance(before, now), float(chance), *moved)
+    moved = group_names(grouping)[at], float(before.shares[at]), float(now.shares[at])
+    return ColumnShift(grouping.column.name, distance(before, now), float(chance), *moved)

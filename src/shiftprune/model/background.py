@@ -7,7 +7,7 @@ weight, as the rows of a later file do.
 import gzip
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding import Column, Encoder
-from shiftprune.model.histograms import Histogram
+from shiftprune.model.grouping import COMMON_SHARE, Grouping
+from shiftprune.model.histograms import Histogram, level_slots
 from shiftprune.model.linear import LinearPart
 from shiftprune.pool.members import Members
 from shiftprune.pool.trees.members import TreeMembers
@@ -25,7 +26,6 @@ _MOST_ROWS, _MOST_VALUES = 20_000, 10_000_000
 _LEAVES_AT_ONCE = 2**22
 # Beyond this share of rows in rare levels, a category is counted on held-out rows.
 _MOST_RARE = 0.05
-_COMMON_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +36,13 @@ class ColumnBackground:
         points, masses: A small distribution that stands in for the values. A category has a mass for each
             level and one for all others. A number has one for each point and one for missing; each value is
             shared between the two points beside it, so a table with these knots has its exact mean.
+        level_counts: The rows of each known level, if `histogram` counts other rows than `masses` do.
     """
 
     histogram: Histogram
     points: np.ndarray
     masses: np.ndarray
+    level_counts: np.ndarray | None = None
 
     @classmethod
     def of(cls, column: Column, raw: pd.Series, held_out: pd.Series, knots: np.ndarray) -> Self:
@@ -48,8 +50,8 @@ class ColumnBackground:
         if column.kind == "category":
             counts = np.bincount(column.all_levels.slots(raw), minlength=len(column.all_levels.levels) + 1)
             # The model knows the rare levels that training happened to hold, so fresh rows have fewer known.
-            if counts[:-1][counts[:-1] < _COMMON_SHARE * len(raw)].sum() > _MOST_RARE * len(raw):
-                histogram = Histogram.of_column(column, held_out)
+            if counts[:-1][counts[:-1] < COMMON_SHARE * len(raw)].sum() > _MOST_RARE * len(raw):
+                return cls(histogram, np.empty(0), counts).counted_on(column, held_out)
             return cls(histogram, np.empty(0), counts)
         values, points = column.values(raw), np.union1d(histogram.marks, knots)
         filled, masses = values[~np.isnan(values)], np.zeros(len(points) + 1)
@@ -59,6 +61,20 @@ class ColumnBackground:
             masses += np.bincount(places.astype(int) + 1, fractions, len(masses))
         masses[-1] = len(values) - len(filled)
         return cls(histogram, points, masses.round(5))
+
+    def counted_on(self, column: Column, raw: pd.Series) -> Self:
+        """A copy that compares later values with these. It stands in for the same values as before."""
+        n_known, counts = len(column.all_levels.levels), None
+        if column.rates:
+            counts = np.bincount(level_slots(column, raw), minlength=n_known)[:n_known]
+        return replace(self, histogram=Histogram.of_column(column, raw), level_counts=counts)
+
+    def grouping(self, column: Column) -> Grouping:
+        if column.kind != "category":
+            return Grouping(column, self.histogram)
+        trained = self.masses[:-1]
+        counted = trained if self.level_counts is None else self.level_counts
+        return Grouping.of_levels(column, self.histogram, trained, counted)
 
     def stand_ins(self, column: Column) -> tuple[pd.Series, np.ndarray]:
         """A value for each of the `masses`, and its share."""
@@ -75,6 +91,8 @@ class ColumnBackground:
         sizes = 2 * len(marks) + 2, len(self.points) + 1
         if column.kind == "category":
             sizes = len(column.levels) + 3, len(column.all_levels.levels) + 1
+        if self.level_counts is not None and self.level_counts.shape != (sizes[1] - 1,):
+            return False
         return all(map(_are_counts, (counts, self.masses), sizes))
 
 
@@ -113,20 +131,26 @@ class Background:
         knots = linear.knots[: len(encoder.columns)] if linear else [np.empty(0)] * len(encoder.columns)
         by_column = zip(encoder.columns, encoder.select(rows), encoder.select(held_out), knots, strict=True)
         parts_with_values = zip(encoder.parts, encoder.select_terms(rows)[len(knots) :], strict=True)
-        outputs = predict(held_out).reshape(len(held_out), -1).T
         return cls(
             len(rows),
             [ColumnBackground.of(*each) for each in by_column],
             _count_leaves(parts, rows)
             if isinstance(parts, TreeMembers) and len(parts) <= most_trees
             else None,
-            [Histogram.of_numbers(output) for output in outputs],
-            outputs.mean(axis=1).tolist(),
-            [
+            part_masses=[
                 np.bincount(part.slots(raw), minlength=len(part.levels) + 1).tolist()
                 for part, raw in parts_with_values
             ],
+            **_predicted(predict(held_out)),
         )
+
+    def counted_on(
+        self, rows: pd.DataFrame, encoder: Encoder, predict: Callable[[pd.DataFrame], np.ndarray]
+    ) -> Self:
+        """A copy that measures drift from these rows. Explanations start where they did."""
+        rows = sample_of(rows, encoder)
+        columns = list(map(ColumnBackground.counted_on, self.columns, encoder.columns, encoder.select(rows)))
+        return replace(self, n_rows=len(rows), columns=columns, **_predicted(predict(rows)))
 
     def fits(self, parts: Members) -> bool:
         if self.leaf_rows is not None and not (
@@ -153,7 +177,9 @@ class Background:
     def load(cls, folder: Path) -> Self:
         stored = json.loads(gzip.decompress((folder / cls.FILE).read_bytes()))
         columns = [
-            ColumnBackground(_histogram(each["histogram"]), *_arrays(each, "points", "masses"))
+            ColumnBackground(
+                _histogram(each["histogram"]), *_arrays(each, "points", "masses", "level_counts")
+            )
             for each in stored["columns"]
         ]
         leaf_rows = None if stored["leaf_rows"] is None else np.array(stored["leaf_rows"], np.int32)
@@ -176,6 +202,12 @@ def sample_of(rows: pd.DataFrame, encoder: Encoder, most_rows: int = _MOST_ROWS)
     return rows.iloc[np.sort(np.random.default_rng(0).choice(len(rows), most_rows, replace=False))]
 
 
+def _predicted(expected: np.ndarray) -> dict[str, Any]:
+    outputs = expected.reshape(len(expected), -1).T
+    histograms = [Histogram.of_numbers(output) for output in outputs]
+    return {"predictions": histograms, "mean_predictions": outputs.mean(axis=1).tolist()}
+
+
 def _count_leaves(parts: TreeMembers, rows: pd.DataFrame) -> np.ndarray:
     features, counts = parts.encoder.transform(rows), np.zeros(len(parts.trees.nodes), np.int32)
     step = max(1, _LEAVES_AT_ONCE // max(1, len(parts)))
@@ -191,7 +223,7 @@ def _histogram(stored: dict[str, Any]) -> Histogram:
 
 
 def _arrays(stored: dict[str, Any], *names: str) -> list[np.ndarray]:
-    return [np.array(stored[name], float) for name in names]
+    return [np.array(stored[name], float) for name in names if stored.get(name) is not None]
 
 
 def _are_counts(counts: np.ndarray, size: int) -> bool:

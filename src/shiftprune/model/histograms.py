@@ -27,17 +27,12 @@ class Histogram:
     @classmethod
     def of_numbers(cls, values: np.ndarray, marks: np.ndarray | None = None) -> Self:
         marks = _marks(values[np.isfinite(values)]) if marks is None else marks
-        steps = np.diff(marks)
-        nearest = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
-        slack = _TOLERANCE * nearest if len(steps) else 1e-7 * np.abs(marks)
-        groups = np.searchsorted(marks - slack, values, "right") + np.searchsorted(marks + slack, values)
-        missing = 2 * len(marks) + 1
-        return cls(marks, np.bincount(np.where(np.isnan(values), missing, groups), minlength=missing + 1))
+        return cls(marks, np.bincount(number_groups(values, marks), minlength=2 * len(marks) + 2))
 
     @classmethod
-    def of_column(cls, column: Column, values: pd.Series, marks: np.ndarray | None = None) -> Self:
+    def of_column(cls, column: Column, values: pd.Series) -> Self:
         if column.kind != "category":
-            return cls.of_numbers(column.values(values), marks)
+            return cls.of_numbers(column.values(values))
         return cls(np.empty(0), np.bincount(level_groups(column, values), minlength=len(column.levels) + 3))
 
     @property
@@ -45,13 +40,31 @@ class Histogram:
         return self.counts / self.counts.sum()
 
 
+def distance(before: Histogram, now: Histogram) -> float:
+    """Total variation: the share of rows that would have to change group. 0 is the same, 1 no overlap."""
+    return float(np.abs(before.shares - now.shares).sum() / 2)
+
+
+def number_groups(values: np.ndarray, marks: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarray:
+    steps = np.diff(marks)
+    nearest = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
+    slack = tolerance * nearest if len(steps) else 1e-7 * np.abs(marks)
+    groups = np.searchsorted(marks - slack, values, "right") + np.searchsorted(marks + slack, values)
+    return np.where(np.isnan(values), 2 * len(marks) + 1, groups)
+
+
+def level_slots(column: Column, raw: pd.Series) -> np.ndarray:
+    """Each value's position among all the known levels, after which come unknown and then missing."""
+    (codes, values), known = distinct(raw), column.all_levels
+    slots = known.slots(pd.Series(values, dtype=object, name=raw.name))
+    slots[[text_of(value) == "" for value in values]] = len(known.levels) + 1
+    return slots[codes]
+
+
 def level_groups(column: Column, raw: pd.Series) -> np.ndarray:
     """The group of each value of a category."""
-    (codes, values), known, rare = distinct(raw), column.all_levels, len(column.levels)
-    slots = known.slots(pd.Series(values, dtype=object, name=raw.name))
-    groups = np.where(slots == len(known.levels), rare + 1, np.minimum(slots, rare))
-    groups[[text_of(value) == "" for value in values]] = rare + 2
-    return groups[codes]
+    slots, n_known, rare = level_slots(column, raw), len(column.all_levels.levels), len(column.levels)
+    return np.where(slots < n_known, np.minimum(slots, rare), rare + 1 + slots - n_known)
 
 
 def _marks(values: np.ndarray) -> np.ndarray:

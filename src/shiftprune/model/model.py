@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -186,13 +187,21 @@ def with_background(
     model: Model, rows: pd.DataFrame, held_out: pd.DataFrame, most_trees: float = np.inf
 ) -> Model:
     """A copy that holds summaries of the training `rows`, and of its predictions for `held_out`."""
-
-    def predict(frame: pd.DataFrame) -> np.ndarray:
-        return model.target.expected(model.scores(frame))
-
-    described = copy.copy(model)
+    described, predict = copy.copy(model), partial(_expected, model)
     described._background = Background.of(rows, held_out, model._parts, model._linear, predict, most_trees)
     return described
+
+
+def with_population(model: Model, rows: pd.DataFrame) -> Model:
+    """A copy that measures drift from these rows of the population that it now serves."""
+    moved = copy.copy(model)
+    if model._background:
+        moved._background = model._background.counted_on(rows, model.encoder, partial(_expected, model))
+    return moved
+
+
+def _expected(model: Model, frame: pd.DataFrame) -> np.ndarray:
+    return model.target.expected(model.scores(frame))
 
 
 def background_of(model: Model) -> Background:

@@ -7,6 +7,7 @@ from shiftprune.finishing.adaptation import adapt_to, cross_validated_scores
 from shiftprune.model import Model
 from shiftprune.model.history import data_of
 from shiftprune.model.labelled import labelled_rows
+from shiftprune.model.model import with_population
 from shiftprune.model.predictor import amended, derived
 from shiftprune.operations.destinations import MODEL, PAGE
 from shiftprune.runtime.errors import InputError
@@ -36,7 +37,8 @@ def adapt(model: Model, X: Any, y: Any = None, *, weight: Any = None, group: Any
 
 
 def adapted_model(model: Model, rows: Split) -> Model:
-    return derived(model, adapt_to(model, rows), "adapt", data=data_of(rows, model.encoder))
+    adapted = with_population(adapt_to(model, rows), rows.frame)
+    return derived(model, adapted, "adapt", data=data_of(rows, model.encoder))
 
 
 def adapt_command(address: str, file: Path, out: Path, **columns: Any) -> list[str]:

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from shiftprune.encoding import Column
-from shiftprune.evaluation.changes import LEAST_DISTANCE, distance, group_names, percent, spell
+from shiftprune.evaluation.changes import LEAST_DISTANCE, group_names, percent, spell
 from shiftprune.evaluation.drift import FALSE_ALARMS, Compared, Drift
+from shiftprune.model.grouping import Grouping
+from shiftprune.model.histograms import distance
 from shiftprune.report.parts.blocks import Block, Cell, Items, Picture, Table, number
 from shiftprune.report.parts.canvas import BLUE, GREY, VERMILION, canvas, shorten
 
@@ -28,7 +30,7 @@ def drift_verdict(drift: Drift) -> str:
 
 
 def drift_findings(drift: Drift) -> list[str]:
-    """A line for each of the most important drifted columns, and one for the predictions."""
+    """A line for each of the most important drifted columns, one for the predictions, and what to do."""
     rows = drift.table[drift.table["drifted"]].head(_MOST_LINES).to_dict("records")
     lines = [f"{row['column']}: {row['finding']}" for row in rows]
     if len(drift.drifted) > len(rows):
@@ -36,6 +38,13 @@ def drift_findings(drift: Drift) -> list[str]:
     if drift.predictions:
         moved = max(drift.predictions, key=lambda each: abs(each.mean_now - each.mean_before))
         lines.append(f"The mean {moved.name} is {_mean(moved.mean_now)}, and was {_mean(moved.mean_before)}.")
+    if rows:
+        share = drift.table["importance"][drift.table["drifted"]].sum(min_count=1)
+        weight = "" if np.isnan(share) else f"What drifted has {percent(share)} of the model's effects. "
+        lines.append(
+            f"{weight}If the file is faulty, mend it. If the change is real, label some rows and run "
+            "`shiftprune evaluate` to see whether the model has suffered."
+        )
     return lines
 
 
@@ -48,7 +57,7 @@ def _column_blocks(drift: Drift) -> Iterator[Block]:
         "A column has drifted if chance cannot explain its change, and either its distance is at least "
         f"{LEAST_DISTANCE} or some share of its rows has changed several times over. Rows drawn like the "
         f"earlier ones raise the alarm about {FALSE_ALARMS:.0%} of the time, or less. Distance is the share "
-        "of rows that would have to change. Importance is the column's share of the effects on predictions."
+        "of rows that would have to change. Importance is the column's share of the effects, as in explain."
     )
     yield Picture("Drifted columns come first, then those that the model uses most.", _ranking_picture(drift))
     header = ["Column", "Drifted", "Finding", "Distance", "Importance", "Gaps", "Unknown or out of range"]
@@ -82,7 +91,7 @@ def _prediction_blocks(drift: Drift) -> Iterator[Block]:
     ]
     yield Table("The shift in predictions", ["Output", "Mean", "Mean before", "Distance"], rows)
     moved = sorted(drift.predictions, key=lambda each: -distance(each.before, each.now))[:_MOST_PANELS]
-    compared = [Compared(Column(each.name, "number"), each.before, each.now) for each in moved]
+    compared = [Compared(Grouping(Column(each.name, "number"), each.before), each.now) for each in moved]
     yield Picture("Before: the model's held-out rows, or the reference.", _histograms_picture(compared))
 
 
@@ -104,7 +113,9 @@ def _ranking_picture(drift: Drift) -> bytes:
 
 
 def _histograms_picture(columns: Sequence[Compared]) -> bytes:
-    with canvas([each.column.name for each in columns], "Share of rows (%)", "", height=3.6) as drawing:
+    with canvas(
+        [each.grouping.column.name for each in columns], "Share of rows (%)", "", height=3.6
+    ) as drawing:
         for panel, compared in zip(drawing.panels, columns, strict=True):
             names, (before, now) = _bars(compared)
             places = np.arange(len(names))
@@ -118,8 +129,9 @@ def _histograms_picture(columns: Sequence[Compared]) -> bytes:
 
 def _bars(compared: Compared) -> tuple[list[str], np.ndarray]:
     """The groups that hold rows. A category keeps those that moved most; a range is joined to its top."""
-    column, before, now = compared
-    names, shares = group_names(column, before.marks), np.array([before.shares, now.shares])
+    grouping, now = compared
+    column, before = grouping.column, grouping.before
+    names, shares = group_names(grouping), np.array([before.shares, now.shares])
     if column.kind != "category":
         for at in range(3, len(names) - 2, 2):
             if shares[:, at - 1].any() and before.shares[at] < 2 * before.shares[at - 1]:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.encoding import Column
-from shiftprune.evaluation.changes import group_names
 from shiftprune.evaluation.importance import Effects
 from shiftprune.model.histograms import level_groups
 from shiftprune.report.parts.blocks import Block, Picture, Table, number
@@ -129,7 +128,8 @@ def _draw_numbers(panel: Any, column: Column, raw: pd.Series, effects: np.ndarra
 
 def _draw_levels(panel: Any, column: Column, values: pd.Series, effects: np.ndarray) -> None:
     """The commonest levels, from the lowest mean effect to the highest."""
-    groups, names = level_groups(column, values), group_names(column, np.empty(0))
+    groups = level_groups(column, values)
+    names = [*column.levels, "(rare levels)", "(other levels)", "(missing)"]
     counts = np.bincount(groups)
     commonest = [group for group in np.argsort(-counts, kind="stable")[:_MOST_LEVELS] if counts[group]]
     commonest.sort(key=lambda group: effects[groups == group].mean())
