@@ -44,9 +44,9 @@ def test_tables(kind, n_rows, monkeypatch):
     rows = rows.sample(n_rows, replace=True, random_state=0)
     expected = plain_scores(model, rows)
     for given_rows in (rows, rows.astype({"ward": "category", "shop": "category", "code": object})):
-        np.testing.assert_allclose(model._checked_scores(given_rows), expected, rtol=0, atol=1e-13)
+        np.testing.assert_allclose(model.scores(given_rows), expected, rtol=0, atol=1e-13)
     monkeypatch.setattr(encoder, "_COMPACT_VALUES_AT_ONCE", 1000 + 5 * n_rows)
-    np.testing.assert_allclose(model._checked_scores(rows), expected, rtol=0, atol=1e-13)
+    np.testing.assert_allclose(model.scores(rows), expected, rtol=0, atol=1e-13)
 
 
 @pytest.mark.parametrize("kind", KINDS)

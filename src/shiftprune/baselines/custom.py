@@ -55,14 +55,14 @@ class _UsersModel(Predictor):
         by_name = set(own) == set(task.classes) != set(range(len(own)))
         self._columns = [own.index(label) for label in task.classes] if by_name else ...
         self.target = self.target.fit_interval(
-            self.scores(validation.frame), validation.labels, validation.weights
+            self._scores(validation.frame), validation.labels, validation.weights
         )
 
     @property
     def encoder(self) -> Encoder:
         return self._encoder
 
-    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+    def _scores(self, frame: pd.DataFrame) -> np.ndarray:
         target, found = self.target, np.asarray(self._predict(frame.copy()), float)
         expected = (len(frame), *filter(None, [len(target.classes)]))
         if found.shape != expected or not np.isfinite(found).all():

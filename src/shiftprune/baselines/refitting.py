@@ -29,7 +29,7 @@ class _AsShifted(Predictor):
     def encoder(self) -> Encoder:
         return self.learner.encoder
 
-    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+    def _scores(self, frame: pd.DataFrame) -> np.ndarray:
         return self.learner.library.scores(_marked(self.learner.features.transform(frame), 1))
 
 

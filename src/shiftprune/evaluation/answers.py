@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftprune.encoding.broken_columns import warn_of_broken_columns
 from shiftprune.encoding.conforming import read_like
 from shiftprune.evaluation.subgroups import typed_if_possible
 from shiftprune.model.predictor import Predictor
@@ -24,7 +23,6 @@ _log = logging.getLogger(__name__)
 
 
 def own_answers(model: Predictor, frame: pd.DataFrame) -> Answers:
-    warn_of_broken_columns(model.encoder, frame)
     return model.target.answers(model.scores(frame))
 
 

@@ -63,8 +63,6 @@ class Drift:
 
 
 def measure_drift(model: Model, X: Any, reference: Any = None, ignore: str | Sequence[str] = ()) -> Drift:
-    if not isinstance(model, Model):
-        raise InputError(f"monitor needs a shiftprune Model, not a {type(model).__name__}. See load_model.")
     model = model if reference is None else model.with_reference(reference)
     background = background_of(model)
     encoder, frame = model.encoder, model.encoder.as_frame(X)
@@ -142,7 +140,7 @@ def _importance(
 def _prediction_shifts(model: Model, background: Background, frame: pd.DataFrame) -> list[PredictionShift]:
     if not background.predictions:
         return []
-    outputs = model.target.expected(model.scores(frame)).reshape(len(frame), -1).T
+    outputs = model.target.expected(model._scores(frame)).reshape(len(frame), -1).T
     return [
         PredictionShift(name, before, Histogram.of_numbers(output, before.marks), mean, float(output.mean()))
         for name, before, mean, output in zip(

@@ -24,12 +24,12 @@ def evaluate_splits(predictor: Predictor, task: Task, sees: str = "source") -> d
     with each_column_once(except_for=task.encoder.columns):
         # Warm up both the code for few rows and that for many, so that compiling is not timed.
         for n_rows in (1, _WARM_UP_ROWS):
-            predictor.scores(task.splits["train"].frame.head(n_rows))
+            predictor._scores(task.splits["train"].frame.head(n_rows))
         evaluations = {}
         for name in EVALUATED_SPLITS:
             if name in task.splits and is_held_out(name, sees):
                 split, started = task.splits[name], time.perf_counter()
-                scores = predictor.scores(split.frame)
+                scores = predictor._scores(split.frame)
                 seconds = time.perf_counter() - started
                 target, plan = predictor.target, resampling_plan(split.labels, split.groups)
                 evaluation = target.evaluate(split.labels, target.answers(scores), split.weights, plan)

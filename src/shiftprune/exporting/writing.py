@@ -40,7 +40,7 @@ def export(
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file, such as model.{format}.")
     check_writable(path.parent)
-    raw = RawModel.of(model)
+    raw = RawModel.of(getattr(model, "model_", model))
     table = _DEFAULT_TABLE if table is None else str(table)
     content = sql_query(raw, table, kept).encode() if format == "sql" else _onnx_file(raw)
     with atomic_file(path) as scratch:

@@ -61,7 +61,7 @@ def _held_out_scores(start: Model, rows: Split, variances: np.ndarray | None = N
             others = _affordable(start, rows.take(folds != fold))
             chosen = _likely_variances(start, others) if variances is None else variances
             adapted = Correction(start, others).corrected_model(chosen)
-            scores[folds == fold] = adapted.scores(rows.frame[folds == fold])
+            scores[folds == fold] = adapted._scores(rows.frame[folds == fold])
             advance(1)
     return scores
 

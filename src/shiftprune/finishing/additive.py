@@ -70,7 +70,7 @@ def scaled(linear: LinearPart, factor: float, plus: LinearPart | None = None) ->
 def _imitating(model: Model, parts: TreeMembers, votes: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
     rows = with_made_up_rows(frame, np.arange(0), _TAUGHT_ROWS, np.random.default_rng(0))
     nodes = NodeTerms(parts.trees, parts.trees.leaves(parts.encoder.transform(rows)))
-    centres, answers = nodes.terms_of(votes), model.scores(rows)
+    centres, answers = nodes.terms_of(votes), model._scores(rows)
     # Start from the straight line that is closest to the log-odds.
     means = nodes.scores(centres)
     slope = np.sqrt(answers.var(axis=0).sum() / max(means.var(axis=0).sum(), 1e-12))

@@ -34,7 +34,7 @@ class Correction:
     def __init__(self, model: Model, rows: Split) -> None:
         self._model, self._rows, self._target = model, rows, model.target
         self._encoded = self._target.encode(self._target.clip_outliers(rows.labels))
-        self._scores, parts, linear = model.scores(rows.frame), model._parts, model._linear
+        self._scores, parts, linear = model._scores(rows.frame), model._parts, model._linear
         self._nodes = self._scales = None
         self._details: list[NodeTerms | ColumnTerms] = []
         self._choices: list[tuple[float, ...]] = []

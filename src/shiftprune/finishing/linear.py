@@ -35,7 +35,7 @@ class LinearFit(Predictor):
     def part(self) -> LinearPart:
         return self.scales.linear_part(self.terms)
 
-    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+    def _scores(self, frame: pd.DataFrame) -> np.ndarray:
         return self.part.scores(frame, self.encoder)
 
     def file_bytes(self) -> int:

@@ -50,9 +50,9 @@ class Teacher(Predictor):
         """The scores before calibration."""
         return np.einsum("f,f...", list(self.shares.values()), _family_scores(self.families, frame))
 
-    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+    def _scores(self, frame: pd.DataFrame) -> np.ndarray:
         return self.calibration(self.mix(frame))
 
 
 def _family_scores(families: Mapping[str, Sequence[Predictor]], frame: pd.DataFrame) -> np.ndarray:
-    return np.array([np.mean([each.scores(frame) for each in own], axis=0) for own in families.values()])
+    return np.array([np.mean([each._scores(frame) for each in own], axis=0) for own in families.values()])

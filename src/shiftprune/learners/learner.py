@@ -51,7 +51,7 @@ class Learner(Predictor):
     def classes_(self) -> np.ndarray:
         return self.target.class_array
 
-    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+    def _scores(self, frame: pd.DataFrame) -> np.ndarray:
         batches = (frame.iloc[row : row + _ROWS_PER_BATCH] for row in range(0, len(frame), _ROWS_PER_BATCH))
         scores = [self.library.scores(self.features.transform(batch)) for batch in batches]
         return np.concatenate([np.empty((0, *self.target.shape)), *scores])

@@ -99,7 +99,7 @@ class Model(Predictor, FittedEstimator):
     def encoder(self) -> Encoder:
         return self._parts.encoder
 
-    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+    def _scores(self, frame: pd.DataFrame) -> np.ndarray:
         if isinstance(self._parts, TreeMembers):
             return np.concatenate([self._compact_scores(rows) for rows in self.encoder.compact(frame)])
         scores = self._parts.weighted_sum(frame, self.weights)
@@ -113,16 +113,17 @@ class Model(Predictor, FittedEstimator):
             scores += self._linear.compact_scores(rows, self.encoder.reader.term_variables)
         return self._calibration(scores)
 
-    def _checked_scores(self, X: Any) -> np.ndarray:
-        """Reads a plain record without a frame, and a table once for both the scores and the checks."""
+    def scores(self, frame: Any) -> np.ndarray:
+        """Each row's calibrated score: its log-odds, a score for each class, or its standardised number."""
+        # A plain record is read without a frame, and a table once for both the scores and the checks.
         is_trees = isinstance(self._parts, TreeMembers)
-        if is_trees and (rows := self.encoder.reader.of_record(X)) is not None:
+        if is_trees and (rows := self.encoder.reader.of_record(frame)) is not None:
             return self._compact_scores(rows)
-        frame = self._as_frame(X)
+        frame = self._as_frame(frame)
         rows = (
             next(self.encoder.compact(frame)) if is_trees and len(frame) <= self.encoder.batch_rows else None
         )
-        scores = self.scores(frame) if rows is None else self._compact_scores(rows)
+        scores = self._scores(frame) if rows is None else self._compact_scores(rows)
         warn_of_broken_columns(self.encoder, frame, rows)
         return scores
 
@@ -135,7 +136,7 @@ class Model(Predictor, FittedEstimator):
             reference: Rows to start from in place of the training rows. A model of release 0.1.0 needs them.
         """
         model = self if reference is None else self.with_reference(reference)
-        return explainer_of(model).table(self._as_frame(X), label)
+        return explainer_of(model).table(self._checked_frame(X), label)
 
     def with_reference(self, X: Any) -> "Model":
         """A copy that holds summaries of these rows, for `explain` and `monitor`. It predicts the same."""
@@ -201,7 +202,7 @@ def with_population(model: Model, rows: pd.DataFrame) -> Model:
 
 
 def _expected(model: Model, frame: pd.DataFrame) -> np.ndarray:
-    return model.target.expected(model.scores(frame))
+    return model.target.expected(model._scores(frame))
 
 
 def background_of(model: Model) -> Background:

@@ -11,6 +11,7 @@ import pandas as pd
 from shiftprune.encoding import Encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
 from shiftprune.model.history import Step, merged, new_step
+from shiftprune.runtime.errors import InputError
 from shiftprune.targets import Target
 from shiftprune.task.digests import hash_of
 from shiftprune.task.task import Task
@@ -27,20 +28,24 @@ class Predictor(ABC):
     def encoder(self) -> Encoder: ...
 
     @abstractmethod
-    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+    def _scores(self, frame: pd.DataFrame) -> np.ndarray:
+        """`scores` without its warnings, for rows that have been checked or that we made up."""
+
+    def scores(self, frame: Any) -> np.ndarray:
         """Each row's calibrated score, as `target` reads it."""
+        return self._scores(self._checked_frame(frame))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities shaped (rows, classes), in the order of `classes_`."""
-        return self.target.probabilities(self._checked_scores(X))
+        return self.target.probabilities(self.scores(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """The predicted label or number of each row."""
-        return self.target.predictions(self._checked_scores(X))
+        return self.target.predictions(self.scores(X))
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """Each row's `prediction` with its probabilities or interval, as the command and the server give."""
-        table = self.target.prediction_table(self._checked_scores(X))
+        table = self.target.prediction_table(self.scores(X))
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def with_threshold(self, threshold: float | None) -> Self:
@@ -53,17 +58,26 @@ class Predictor(ABC):
         """Arrays and plain data that tell this model from any other."""
         return [self.target.to_dict()]
 
-    def _checked_scores(self, X: Any) -> np.ndarray:
+    def _checked_frame(self, X: Any) -> pd.DataFrame:
         frame = self._as_frame(X)
-        scores = self.scores(frame)
         warn_of_broken_columns(self.encoder, frame)
-        return scores
+        return frame
 
     def _as_frame(self, X: Any) -> pd.DataFrame:
         return self.encoder.as_frame(X)
 
 
 AnyPredictor = TypeVar("AnyPredictor", bound=Predictor)
+
+
+def model_in(given: Any, kind: type[AnyPredictor], caller: str, remedy: str = "") -> AnyPredictor:
+    """`given`, or its model if it is a fitted estimator. Every public function takes either."""
+    if not isinstance(model := getattr(given, "model_", given), kind):
+        raise InputError(
+            f"{caller} takes a shiftprune Model, not a {type(model).__name__}. Use the result of prune, "
+            f"load_model or best_model, or one of its estimators once fitted. {remedy}".strip()
+        )
+    return model
 
 
 def with_history(model: AnyPredictor, steps: Iterable[Step]) -> AnyPredictor:
@@ -77,7 +91,7 @@ def trained(model: AnyPredictor, task: Task, **settings: Any) -> AnyPredictor:
     splits, held_out = ("train", "validation"), task.splits["validation"]
     rows = {name: len(task.splits[name]) for name in splits}
     data = {"name": task.name, "digest": task.split_digest(*splits), "label": task.target, "rows": rows}
-    score = model.target.headline_value(held_out.labels, model.scores(held_out.frame), held_out.weights)
+    score = model.target.headline_value(held_out.labels, model._scores(held_out.frame), held_out.weights)
     scores = {"validation": {model.target.headline: score}}
     return with_history(model, [new_step("train", data=data, settings=settings, scores=scores)])
 

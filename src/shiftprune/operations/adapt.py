@@ -8,9 +8,8 @@ from shiftprune.model import Model
 from shiftprune.model.history import data_of
 from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.model import with_population
-from shiftprune.model.predictor import amended, derived
+from shiftprune.model.predictor import amended, derived, model_in
 from shiftprune.operations.destinations import MODEL, PAGE
-from shiftprune.runtime.errors import InputError
 from shiftprune.task.splitting import Split
 
 
@@ -27,12 +26,7 @@ def adapt(model: Model, X: Any, y: Any = None, *, weight: Any = None, group: Any
         group: Each row's group, or the name of their column. A group is held out whole when a regression
             model's interval is renewed.
     """
-    model = getattr(model, "model_", model)
-    if not isinstance(model, Model):
-        raise InputError(
-            f"adapt takes a shiftprune Model, not a {type(model).__name__}. "
-            "Use the result of prune, load_model or best_model, or a fitted estimator."
-        )
+    model = model_in(model, Model, "adapt")
     return adapted_model(model, labelled_rows(model, X, y, weight=weight, group=group))
 
 

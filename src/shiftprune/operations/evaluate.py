@@ -8,10 +8,9 @@ import pandas as pd
 
 from shiftprune.evaluation.assessment import assess
 from shiftprune.model.labelled import labelled_rows
-from shiftprune.model.predictor import Predictor
+from shiftprune.model.predictor import Predictor, model_in
 from shiftprune.operations.destinations import PAGE, RESULTS
 from shiftprune.operations.opening import open_any_model
-from shiftprune.runtime.errors import InputError
 
 
 def evaluate(
@@ -27,7 +26,7 @@ def evaluate(
     """Score a model on labelled rows. The result has a row for each model and group, with all rows first.
 
     Args:
-        model: A shiftprune model.
+        model: A shiftprune model, or a fitted estimator.
         X: A table, or the path of one. Its rows should be new to the model.
         y: The labels, or their column. By default, the column that the model was trained on.
         by: Columns of `X` to break the results down by. The model need not use them.
@@ -36,11 +35,7 @@ def evaluate(
         weight: Each row's weight, or their column.
         group: Each row's group, or their column. Intervals then resample groups.
     """
-    model = getattr(model, "model_", model)
-    if not isinstance(model, Predictor):
-        raise InputError(
-            f"evaluate takes a shiftprune Model, not {type(model).__name__}. Others go in `against`."
-        )
+    model = model_in(model, Predictor, "evaluate", "Others go in `against`.")  # type: ignore[type-abstract]
     if not isinstance(against, Mapping):
         rivals = against if isinstance(against, list | tuple) else [against]
         against = {f"{type(each).__name__} {at + 1}": each for at, each in enumerate(rivals)}

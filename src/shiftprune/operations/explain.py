@@ -11,7 +11,7 @@ from shiftprune.report.model_pages.effects import effect_sections, effects_summa
 def explain_command(address: str, file: Path, out: Path, reference: Path | None) -> str:
     use = ModelInUse("explain", address, file, out, ["importance.csv", PAGE], filter(None, [reference]))
     explained = use.model.with_reference(use.rows(reference)) if reference else use.model
-    effects = Effects.of(explained, use.rows())
+    effects = Effects.of(explained, explained._checked_frame(use.rows()))
     use.finish(
         effect_sections(effects),
         tables={"importance.csv": effects.table},

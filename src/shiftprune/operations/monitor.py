@@ -8,6 +8,7 @@ import pandas as pd
 
 from shiftprune.evaluation.drift import measure_drift
 from shiftprune.model import Model
+from shiftprune.model.predictor import model_in
 from shiftprune.operations.destinations import PAGE
 
 
@@ -24,7 +25,7 @@ def monitor(model: Model, X: Any, *, reference: Any = None, ignore: str | Sequen
         A row for each column: the `drifted` ones first, then by `importance` to the model. The shift in
         the predictions is in its `attrs["predictions"]`.
     """
-    drift = measure_drift(model, X, reference, ignore)
+    drift = measure_drift(model_in(model, Model, "monitor"), X, reference, ignore)
     drift.table.attrs["predictions"] = drift.prediction_table.to_dict("records")
     return drift.table
 

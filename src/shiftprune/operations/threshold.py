@@ -8,7 +8,7 @@ from shiftprune.evaluation.assessment import Assessment
 from shiftprune.evaluation.thresholds import Goal, best_threshold
 from shiftprune.model.history import data_of
 from shiftprune.model.labelled import labelled_rows
-from shiftprune.model.predictor import Predictor, amended
+from shiftprune.model.predictor import Predictor, amended, model_in
 from shiftprune.operations.destinations import MODEL, PAGE
 from shiftprune.targets import Answers
 
@@ -27,7 +27,7 @@ def choose_threshold(
     """The threshold that meets one goal on these rows, for `Model.with_threshold`.
 
     Args:
-        model: A model of two classes.
+        model: A model of two classes, or a fitted estimator.
         X: A table, or the path of one. Its rows should be new to the model.
         y: The labels, or their column. By default, the column that the model was trained on.
         recall: Flag the fewest rows that include this share of the positives.
@@ -37,6 +37,7 @@ def choose_threshold(
         weight: Each row's weight, or their column.
     """
     goal = Goal(recall, precision, alert_rate, cost)
+    model = model_in(model, Predictor, "choose_threshold")  # type: ignore[type-abstract]
     model.target.with_threshold(0.5)
     rows = labelled_rows(model, X, y, weight=weight)
     return best_threshold(rows, model.predict_proba(rows.frame)[:, 1], goal)

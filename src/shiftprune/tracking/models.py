@@ -22,6 +22,7 @@ from mlflow.types import ColSpec, Schema
 
 from shiftprune.learners import Learner, load_predictor
 from shiftprune.model import Model
+from shiftprune.model.predictor import model_in
 from shiftprune.model.serving import READS_OWN_INPUTS
 from shiftprune.runtime.errors import InputError
 from shiftprune.tracking import shiftprune_model_loader
@@ -50,12 +51,7 @@ def log_model(model: Model, *, name: str = "model", registered_model_name: str |
     >>> mlflow.pyfunc.load_model(info.model_uri).predict({"0": 2})["prediction"].tolist()
     ['yes']
     """
-    if not isinstance(model, Model):
-        raise InputError(
-            f"log_model takes a shiftprune Model, such as study.best_model() or the result of prune(), "
-            f"not {type(model).__name__}."
-        )
-    with _pyfunc_arguments(model) as arguments:
+    with _pyfunc_arguments(model_in(model, Model, "log_model")) as arguments:
         return mlflow.pyfunc.log_model(name=name, registered_model_name=registered_model_name, **arguments)
 
 

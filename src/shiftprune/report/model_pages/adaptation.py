@@ -23,7 +23,7 @@ class BeforeAndAfter:
     """`held_out` are the cross-validated scores of `rows`."""
 
     def __init__(self, original: Model, adapted: Model, rows: Split, held_out: np.ndarray) -> None:
-        target, scores = original.target, original.scores(rows.frame)
+        target, scores = original.target, original._scores(rows.frame)
         answers = {
             "after": adapted.target.answers(held_out),
             "before": target.answers(scores),
