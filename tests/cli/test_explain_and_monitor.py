@@ -33,11 +33,11 @@ def test_both_commands_write_their_table_and_page_and_log_a_run(cli, kind):
     assert found.is_monotonic_decreasing and found.to_dict() == pytest.approx(sizes.drop("(base)").to_dict())
     assert MARKUP not in Path("out/report.html").read_text(encoding="utf-8")
 
-    ended = cli("monitor", "model", "new.csv", "--out", "out", "--fail-on-drift", status=3)
+    ended = cli("monitor", "model", "new.csv", "--out", "drift", "--fail-on-drift", status=3)
     assert f"{MARKUP}: gaps in 100% of rows, was 0%" in ended.out
-    drift = pd.read_csv("out/drift.csv")
+    drift = pd.read_csv("drift/drift.csv")
     assert drift["column"][drift["drifted"]].tolist() == [MARKUP] and len(drift) == model.n_features_in_
-    assert "&lt;b&gt;$pulse$" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;$pulse$" in Path("drift/report.html").read_text(encoding="utf-8")
     (run,) = runs("monitor")
     assert run.info.status == "FINISHED" and run.data.metrics["drifted_columns"] == 1
     assert len(runs("explain")) == 1
@@ -47,12 +47,12 @@ def test_a_released_model_works_with_a_reference(cli):
     model, table = RELEASED / "model", RELEASED / "table.csv"
     for command, *more in (
         ["explain", "--out", "out"],
-        ["monitor", "--out", "out", "--fail-on-drift"],
+        ["monitor", "--out", "drift", "--fail-on-drift"],
         ["predict", "--out", "out.csv", "--reasons", 1],
     ):
         assert "--reference" in cli(command, model, table, *more, status=2).err
         cli(command, model, table, *more, "--reference", table)
-    assert {"importance.csv", "drift.csv"} < {path.name for path in Path("out").iterdir()}
+    assert Path("out/importance.csv").exists() and Path("drift/drift.csv").exists()
     assert pd.read_csv("out.csv")["reason_1"].notna().all()
 
 

@@ -18,10 +18,11 @@ def aliases():
 def test_an_alias_moves_only_on_a_clear_gain(cli):
     rows = stays("binary", 400, seed=3)
     rows.to_csv("new.csv", index=False)
+    stays("binary", 200, seed=7).to_csv("cut.csv", index=False)
     weak = quick_model(stays("binary"), target="stay", drop=["age", "visits"])
     for name, model in {"weak": weak, "strong": model_of("binary")}.items():
         model.save("plain")
-        cli("threshold", "plain", "new.csv", "--recall", "0.99", "--out", name)
+        cli("threshold", "plain", "cut.csv", "--recall", "0.99", "--out", name)
     register, check = ["register", "--name", "risk"], ["--if-better", "new.csv"]
 
     assert "no model to compare" in cli(*register, "weak/model", *check).out
@@ -31,10 +32,29 @@ def test_an_alias_moves_only_on_a_clear_gain(cli):
     assert "It replaces version 1 as champion" in cli(*register, "strong/model", *check).out
     assert "still version 3" in cli(*register, "weak/model", *check, status=3).out
     assert [run.data.metrics["is_better"] for run in runs("register")] == [1, 1, 0]
+    pd.concat([rows, stays("binary").tail(100)]).to_parquet("mixed.parquet")
+    assert "was trained on about" in cli(*register, "weak/model", check[0], "mixed.parquet", status=2).err
+    cli("threshold", "plain", "new.csv", "--recall", "0.5", "--out", "later")
+    assert "new model had its threshold" in cli(*register, "later/model", *check, status=2).err
+    cli("register", "later/model", "--name", "other")
+    refused = cli("register", "strong/model", "--name", "other", *check, status=2).err
+    assert "present version 1 had its threshold chosen on about 100%" in refused
     assert "cannot be an alias" in cli(*register, "--alias", "v1", status=2).err
     assert "log_model" in cli(*register, "plain", status=2).err
     assert "not an experiment" in cli("report", strong_run, status=2).err
     assert aliases() == {"champion": 3, "challenger": 2}
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_registry_without_aliases_is_named_with_the_version_to_use(cli, monkeypatch):
+    def unsupported(*_):
+        raise mlflow.MlflowException("Aliases are not supported")
+
+    model_of("binary").save("plain")
+    stays("binary", 200, seed=7).to_csv("cut.csv", index=False)
+    cli("threshold", "plain", "cut.csv", "--recall", "0.9", "--out", "out")
+    monkeypatch.setattr(mlflow.MlflowClient, "set_registered_model_alias", unsupported)
+    assert "ask for models:/risk/1" in cli("register", "out/model", "--name", "risk", status=2).err
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_the_tutorial_leads_to_a_new_champion(cli):
     exec("\n".join(examples(PAGE)), {})
     for (program, *words), status in commands():
         if program == "shiftprune":
-            cli(*words, *QUICKER * (words[0] == "run"), status=status)
+            assert "has not seen" not in cli(*words, *QUICKER * (words[0] == "run"), status=status).err
         elif program == "mlflow":
             served = mlflow.pyfunc.load_model(words[words.index("-m") + 1])
         else:
@@ -40,4 +40,4 @@ def test_the_tutorial_leads_to_a_new_champion(cli):
     assert mean == pytest.approx(evaluated["metrics.mean_probability"][0])
     assert mlflow.MlflowClient().get_model_version_by_alias("cover", "champion").tags["made_by"] == "adapt"
     register = ["register", "--name", "cover", "--if-better"]
-    assert "adapted to the rows" in cli(*register, "march.csv", status=2).err
+    assert "was adapted to about" in cli(*register, "march.csv", status=2).err

@@ -65,3 +65,24 @@ def test_a_threshold_is_kept_by_a_copy_and_raises_the_stored_format(tmp_path):
 def test_bad_goals_are_named(kind, goal, message):
     with pytest.raises(sp.InputError, match=message):
         sp.choose_threshold(model_of(kind), stays(kind, 50), **goal)
+
+
+def test_adapting_renews_a_threshold_for_its_goal(tmp_path):
+    def later(n_rows, seed):
+        rows = stays("binary", n_rows, seed)
+        return rows.assign(age=rows["age"] - 15)
+
+    plain, test = model_of("binary"), later(3000, 11)
+    chosen = sp.choose_threshold(plain, stays("binary", 600, 5), alert_rate=0.1)
+    assert type(chosen) is float
+    plain.with_threshold(chosen).save(tmp_path / "model")
+    once = sp.adapt(sp.load_model(tmp_path / "model"), later(600, 7))
+    twice = sp.adapt(once, later(600, 9))
+    assert len({each.target.threshold for each in (once, twice)} - {chosen}) == 2
+    for each in (once, twice):
+        assert (each.predict(test) == "long").mean() == pytest.approx(0.1, abs=0.03)
+
+    for_recall = plain.with_threshold(sp.choose_threshold(plain, stays("binary", 600, 5), recall=0.8))
+    with pytest.warns(sp.ShiftPruneWarning) as said:
+        kept = sp.adapt(for_recall, later(50, 7).assign(stay="long"))
+    assert kept.target == for_recall.target and "all of one class" in str(said[-1].message)

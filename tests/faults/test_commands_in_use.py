@@ -41,6 +41,7 @@ def test_earlier_results_stay_whole_and_the_rerun_replaces_them(cli, command, fa
 
     cli(*command, "april.csv")
     assert written().keys() == earlier.keys() and b"april.csv" in written()[Path("out/report.html")]
+    assert not list(Path("out").rglob(f"{PARTIAL_PREFIX}*"))
     assert "RUNNING" not in {run.info.status for run in runs()}
 
 

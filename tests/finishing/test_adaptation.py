@@ -235,3 +235,16 @@ def test_a_slope_is_learnt_beyond_the_training_range():
         for each in (model_of("regression"), sp.adapt(model_of("regression"), beyond[:300]))
     )
     assert after < 0.2 < before
+
+
+def test_rare_large_labels_that_the_model_expects_are_not_outliers():
+    def costs(n_rows, seed):
+        rng = np.random.default_rng(seed)
+        x, icu = rng.normal(size=n_rows), np.arange(n_rows) % 250 == 0
+        return pd.DataFrame(
+            {"x": x, "icu": icu * 1, "y": 10 + x + (100 + 10 * rng.normal(size=n_rows)) * icu}
+        )
+
+    old, new, test = costs(4000, 0), costs(4000, 1), costs(2500, 2).query("icu == 1")
+    model = sp.ShiftPruneRegressor(60, 10, n_generations=1).fit(old[["x", "icu"]], old["y"])
+    assert sp.adapt(model, new, new["y"]).predict(test).mean() == pytest.approx(110, abs=8)

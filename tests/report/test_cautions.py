@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.evaluation import evaluate
-from shiftprune.report import cautions
+from shiftprune.report import Decision, cautions
 from tests.report.made_up_findings import results
 
 VALIDATION = {"splits": ["validation"]}
@@ -39,3 +39,12 @@ def test_a_blurred_rare_class_is_noticed_though_auc_hardly_moves():
     blurred, sharp = run_of("pruned", x > 0.996, 0.5 * (x > 0.98)), run_of("xgboost", x > 0.996, x)
     (warning,) = cautions(pd.concat([blurred, sharp]))
     assert "average precision 0.200 against 1.000" in warning
+
+
+def test_only_the_shipped_model_is_judged():
+    poor = results(methods=["random"], **VALIDATION, method="pruned")
+    every = pd.concat(
+        [poor, results(methods=["xgboost"], method="distilled", run_id="d"), results(methods=["xgboost"])]
+    )
+    assert cautions(every) == cautions(every, [Decision("d", "")]) == []
+    assert "the pruned model" in cautions(every, [Decision(poor["run_id"].iloc[0], "")])[0]

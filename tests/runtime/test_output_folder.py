@@ -1,8 +1,11 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from shiftprune.runtime.atomic import scratch_beside
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.output_folder import MANIFEST, OutputFolder
 
@@ -117,3 +120,33 @@ def test_an_interruption_at_any_step_loses_nothing(out, monkeypatch, fault, step
     assert fault is OSError or held(out) in (FIRST | theirs, SECOND | theirs)
     OutputFolder(out).write(SECOND)
     assert held(out) == SECOND | theirs
+
+
+def test_a_folder_is_free_for_another_command_only_once_its_results_are_gone(tmp_path):
+    OutputFolder(tmp_path, owner="explain").write({"a.csv": b"a"})
+    with pytest.raises(InputError, match="results of `shiftprune explain`"):
+        OutputFolder(tmp_path, owner="monitor").check(["b.csv"])
+    OutputFolder(tmp_path, owner="explain").write({"a.csv": b"again"})
+    (tmp_path / "a.csv").unlink()
+    OutputFolder(tmp_path, owner="monitor").write({"b.csv": b"b"})
+
+
+def test_what_a_dead_process_left_is_cleared_and_a_folder_that_it_set_aside_comes_back(out, monkeypatch):
+    with subprocess.Popen([sys.executable, "-S", "-c", ""]) as ended:
+        pass
+    live, earlier, mine = scratch_beside(out / "x.csv"), out / ".partial-0123456789ab-x", out / ".partial-me"
+    with monkeypatch.context() as patch:
+        patch.setattr("os.getpid", lambda: ended.pid)
+        dead = [
+            scratch_beside(out / "x.csv"),
+            scratch_beside(out / "saved"),
+            scratch_beside(out / "saved", "old"),
+        ]
+    for file in (live, earlier, mine, dead[0], dead[1] / "half", dead[2] / "whole"):
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+    OutputFolder(out).write(SECOND)
+    assert set(out.glob(".partial-*")) == {live, earlier, mine} and (out / "saved/whole").exists()
+    monkeypatch.setattr("shiftprune.runtime.atomic._LONGEST_WRITE_SECONDS", -1)
+    scratch_beside(out / "x.csv")
+    assert list(out.glob(".partial-*")) == [mine]

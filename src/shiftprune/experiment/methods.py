@@ -22,7 +22,7 @@ from shiftprune.experiment.workers import Failure, attempt
 from shiftprune.learners import Learner
 from shiftprune.model import Model
 from shiftprune.model.history import merged
-from shiftprune.model.predictor import trained, with_history
+from shiftprune.model.predictor import having_selected, trained, with_history
 from shiftprune.operations.adapt import adapted_model
 from shiftprune.pool import Pool
 from shiftprune.report.parts.spreadsheet import csv_bytes
@@ -155,7 +155,8 @@ def _with_results(
     model: Model | Learner, task: Task, params: dict[str, str], evaluations: dict[str, Evaluation]
 ) -> Model | Learner:
     """The run's settings go with the training, and its scores with the last step, which may be adapting."""
-    steps = list(model._history or trained(model, task)._history)
+    model = model if model._history else trained(model, task)
+    steps = list((model if model._history[1:] else having_selected(model, task, params["sees"]))._history)
     rows = {name: len(split) for name, split in task.splits.items()}
     steps[0] = merged(steps[0], data={"rows": rows}, settings={"run": params})
     scores = {

@@ -109,7 +109,7 @@ def _log_weak_spots(store: tracking.Store, run_id: str, plan: Plan, choices: lis
 def _report_files(
     store: tracking.Store, run_ids: Sequence[str], findings: Findings, *, exports: bool
 ) -> dict[str, bytes]:
-    for caution in cautions(findings.results):
+    for caution in cautions(findings.results, findings.decisions):
         _log.warning("%s", caution)
     with tempfile.TemporaryDirectory() as scratch:
         write_report(findings, Path(scratch), exports=exports)

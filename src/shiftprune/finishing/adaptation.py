@@ -102,10 +102,5 @@ def _check(model: Model, rows: Split) -> None:
         )
     if not isinstance(model._parts, TreeMembers):
         cautions.append("This model's members are not trees, so only its calibration is adapted.")
-    if getattr(model.target, "threshold", None) is not None:
-        cautions.append(
-            "The adapted model keeps the threshold, but its probabilities have moved. "
-            "Unless the threshold came from costs, choose it again on other labelled rows."
-        )
     for caution in cautions:
         warnings.warn(caution, ShiftPruneWarning, stacklevel=5)

@@ -33,8 +33,9 @@ class Correction:
 
     def __init__(self, model: Model, rows: Split) -> None:
         self._model, self._rows, self._target = model, rows, model.target
-        self._encoded = self._target.encode(self._target.clip_outliers(rows.labels))
         self._scores, parts, linear = model._scores(rows.frame), model._parts, model._linear
+        labels = self._target.clip_outliers(rows.labels, self._target.expected(self._scores))
+        self._encoded = self._target.encode(labels)
         self._nodes = self._scales = None
         self._details: list[NodeTerms | ColumnTerms] = []
         self._choices: list[tuple[float, ...]] = []

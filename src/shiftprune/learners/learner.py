@@ -15,7 +15,7 @@ from shiftprune.learners.features import Features
 from shiftprune.learners.forest import RandomForest
 from shiftprune.learners.library import LabelledMatrix, Library, Training
 from shiftprune.learners.settings import LearnerSettings, Parameters, packaged_settings
-from shiftprune.model.model import REQUIREMENTS, Model, load_model
+from shiftprune.model.model import REQUIREMENTS, Model, load_model, own_folder
 from shiftprune.model.predictor import Predictor, with_history
 from shiftprune.pool.storage import reading, writing
 from shiftprune.runtime.autologging import without_autologging
@@ -95,8 +95,8 @@ def load_learner(folder: str | PathLike[str]) -> Learner:
 
 def load_predictor(folder: str | PathLike[str]) -> Model | Learner:
     """Open whichever of the two is saved in `folder`, or inside the MLflow model there."""
-    headers = [*Path(folder).glob("learner.json"), *Path(folder).glob("data/*/learner.json")]
-    return load_learner(headers[0].parent) if headers else load_model(folder)
+    own = own_folder(folder)
+    return load_learner(own) if (own / "learner.json").is_file() else load_model(own)
 
 
 def fit_learner(

@@ -6,19 +6,25 @@ A step has an `action` ("train", "adapt", "threshold" or "reference"), the `rele
     settings  What was asked for.
     scores    By split or stage, each metric's value at the time.
     parent    The `digest` of the model before, with any MLflow `address`, registered `name` and `version`.
+    seen      A sketch of its rows: see fingerprints.py. The first one also has the `grid` of them all.
 
 It holds no cell, path or clock time, so a seed fixes every byte. Models of 0.1.0 and 0.2.0 lack "train".
 """
 
 import json
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from shiftprune.encoding import Encoder
+from shiftprune.model.fingerprints import grid_for, row_hashes, share_seen, shrunk, sketch_of
 from shiftprune.task.digests import hash_of, hash_rows
 from shiftprune.task.splitting import Split
 
 Step = dict[str, Any]
+
+# The first sketch has its own room, and the latest others share theirs. All together stay under 50 kB.
+_FIRST_BYTES, _LATER_BYTES, _MOST_LATER = 32_000, 12_000, 30
 
 
 def new_step(action: str, **parts: Any) -> Step:
@@ -28,6 +34,28 @@ def new_step(action: str, **parts: Any) -> Step:
 
 def data_of(rows: Split, encoder: Encoder) -> dict[str, Any]:
     return {"digest": hash_of(*hash_rows(rows, encoder, exact=False)), "rows": {"labelled": len(rows)}}
+
+
+def with_rows_seen(history: Sequence[Step], encoder: Encoder, splits: Sequence[Split]) -> list[Step]:
+    """`history`, with a sketch of these rows in its last step."""
+    steps = [dict(step) for step in history]
+    first, *later = [*(step for step in steps[:-1] if "seen" in step), steps[-1]]
+    grid = first["seen"]["grid"] if later else grid_for(splits[0], encoder)
+    sketch = sketch_of([row_hashes(each, encoder, grid) for each in splits], _FIRST_BYTES)
+    steps[-1]["seen"] = sketch if later else sketch | {"grid": grid}
+    for step in later[:-_MOST_LATER]:
+        del step["seen"]
+    for step in later[-_MOST_LATER:]:
+        step["seen"] = shrunk(step["seen"], _LATER_BYTES // min(len(later), _MOST_LATER))
+    return steps
+
+
+def shares_seen(history: Sequence[Step], encoder: Encoder, rows: Split) -> list[tuple[Step, float]]:
+    """Each step that saw some of these rows, and what share of them."""
+    if not (steps := [step for step in history if "seen" in step]):
+        return []
+    hashes = row_hashes(rows, encoder, steps[0]["seen"]["grid"])
+    return [(step, share) for step in steps if (share := share_seen(step["seen"], hashes))]
 
 
 def merged(step: Step, **parts: Any) -> Step:

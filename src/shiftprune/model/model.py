@@ -220,6 +220,11 @@ def explainer_of(model: Model) -> Explainer:
     )
 
 
+def own_folder(folder: str | PathLike[str]) -> Path:
+    """Where a folder keeps its own model, whatever others have been put inside it."""
+    return Path(folder, "data", "ensemble") if Path(folder, "MLmodel").is_file() else Path(folder)
+
+
 def load_model(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Model:
     """Open a model written by `Model.save`, or the one inside an MLflow model folder.
 
@@ -228,9 +233,7 @@ def load_model(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> M
         trusted: Full names of further classes that members may be made of. Loading such a class runs its
             code, so only those of scikit-learn, XGBoost, LightGBM and CatBoost load unasked.
     """
-    folder = Path(folder)
-    if (folder / "MLmodel").is_file():
-        folder = next((header.parent for header in sorted(folder.rglob("model.json"))), folder)
+    folder = own_folder(folder)
     with reading(folder, "model") as header:
         parts = load_members(folder, header["members"], trusted)
         model = Model(

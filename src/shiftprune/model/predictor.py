@@ -4,16 +4,18 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from shiftprune.encoding import Encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
-from shiftprune.model.history import Step, merged, new_step
+from shiftprune.model.history import Step, merged, new_step, with_rows_seen
 from shiftprune.runtime.errors import InputError
 from shiftprune.targets import Target
 from shiftprune.task.digests import hash_of
+from shiftprune.task.splitting import Split
 from shiftprune.task.task import Task
 
 
@@ -49,9 +51,14 @@ class Predictor(ABC):
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def with_threshold(self, threshold: float | None) -> Self:
-        """A copy that predicts the positive class from this probability up. None removes the threshold."""
+        """A copy that predicts the positive class from this probability up. None removes the threshold.
+
+        If `choose_threshold` gave it for this model, the copy keeps its goal, and knows those rows.
+        """
         changed = copy.copy(self)
         changed.target = self.target.with_threshold(threshold)
+        if history := CHOSEN_THRESHOLDS.get(self, {}).get(threshold):
+            return with_history(changed, history)
         return derived(self, changed, "threshold", settings={"threshold": threshold})
 
     def _content(self) -> list[Any]:
@@ -68,6 +75,8 @@ class Predictor(ABC):
 
 
 AnyPredictor = TypeVar("AnyPredictor", bound=Predictor)
+# `choose_threshold` returns a plain number and leaves its model as it is. How it chose waits here.
+CHOSEN_THRESHOLDS: WeakKeyDictionary[Predictor, dict[float | None, tuple[Step, ...]]] = WeakKeyDictionary()
 
 
 def model_in(given: Any, kind: type[AnyPredictor], caller: str, remedy: str = "") -> AnyPredictor:
@@ -93,7 +102,19 @@ def trained(model: AnyPredictor, task: Task, **settings: Any) -> AnyPredictor:
     data = {"name": task.name, "digest": task.split_digest(*splits), "label": task.target, "rows": rows}
     score = model.target.headline_value(held_out.labels, model._scores(held_out.frame), held_out.weights)
     scores = {"validation": {model.target.headline: score}}
-    return with_history(model, [new_step("train", data=data, settings=settings, scores=scores)])
+    step = new_step("train", data=data, settings=settings, scores=scores)
+    return having_seen(with_history(model, [step]), *(task.splits[name] for name in splits))
+
+
+def having_seen(model: AnyPredictor, *splits: Split) -> AnyPredictor:
+    """A copy that knows these rows as those of its last step."""
+    return with_history(model, with_rows_seen(model._history, model.encoder, splits))
+
+
+def having_selected(model: AnyPredictor, task: Task, sees: str) -> AnyPredictor:
+    """A newly trained model, which has also seen `ood_validation` if its selection read those labels."""
+    names = [name for name in ("train", "validation", "ood_validation") if name in task.splits]
+    return having_seen(model, *(task.splits[name] for name in names)) if sees == "target_labels" else model
 
 
 def derived(parent: Predictor, model: AnyPredictor, action: str, **parts: Any) -> AnyPredictor:

@@ -17,6 +17,7 @@ from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.predictor import amended
 from shiftprune.operations.destinations import MODEL, PAGE, output_folder
 from shiftprune.operations.opening import open_model
+from shiftprune.operations.seen_rows import Seen, warn_if_seen
 from shiftprune.report.parts.blocks import Block
 from shiftprune.report.parts.spreadsheet import csv_bytes
 from shiftprune.runtime.errors import InputError
@@ -45,8 +46,10 @@ class ModelInUse:
         reads: Iterable[Path] = (),
     ) -> None:
         self.command, self.address, self.file = command, address, file
-        self._out = output_folder(out, [file, Path(address), *reads])
+        self._out = output_folder(out, [file, Path(address), *reads], command)
         self._out.check(writes)
+        # Of the model and then of any rivals. The page and the run repeat these warnings.
+        self.seen: list[Seen] = []
         self.predictor, self._place = open_model(address), place_of(address)
 
     @property
@@ -65,7 +68,9 @@ class ModelInUse:
 
     def labelled(self, target: str | None, **columns: Any) -> Split:
         """The labelled rows of FILE. The label, weight and group columns default to those of training."""
-        return labelled_rows(self.predictor, self.file, target, **columns)
+        rows = labelled_rows(self.predictor, self.file, target, **columns)
+        self.seen.append(warn_if_seen(self.predictor, rows, self.command))
+        return rows
 
     def finish(
         self,
@@ -83,11 +88,13 @@ class ModelInUse:
         if model is not None:
             model = amended(model, data={"name": self.file.name}, parent=self._place)
         files = {name: csv_bytes(table) for name, table in (tables or {}).items()}
-        blocks = {heading: list(section) for heading, section in sections.items()}
+        warned = [each.finding for each in self.seen if each.finding]
+        blocks = {heading: list(section) for heading, section in {"Warnings": warned, **sections}.items()}
+        metrics = {**(metrics or {}), **({"seen_share": self.seen[0].share} if warned else {})}
         title = f"{self.command.capitalize()}: {self.address} on {self.file.name}"
         files[PAGE] = report.render(title, {name: each for name, each in blocks.items() if each}).encode()
         digest = file_digest(self.file)
-        use = Use(self.command, self.address, self.file, digest, params or {}, metrics or {}, files, model)
+        use = Use(self.command, self.address, self.file, digest, params or {}, metrics, files, model, warned)
         try:
             store = tracking.Store()
             with store.in_use():
@@ -96,7 +103,7 @@ class ModelInUse:
             _log.warning("The results are not in MLflow. %s", error)
             run_id, model_files = None, {} if model is None else _saved(model)
         written = files | {f"{MODEL}/{name}": content for name, content in model_files.items()}
-        # What another command wrote to the same folder stays.
+        # Release 0.2.0 let commands share a folder, and what the others wrote stays.
         self._out.write(written, keep=[entry.name for entry in self._out.path.glob("*")])
         names = ", ".join([*[f"{MODEL}/"] * bool(model_files), *files])
         _log.info("Wrote %s to %s.%s", names, self._out.path, f" MLflow run: {run_id}" if run_id else "")

@@ -11,6 +11,8 @@ from shiftprune.runtime.output_folder import OutputFolder, check_writable, is_wi
 from shiftprune.tables.files import table_paths
 
 PAGE, MODEL, RESULTS = "report.html", "model", "results.csv"
+# `run`, `screen` and `report` share a folder, as each writes an experiment whole.
+_EXPERIMENT = "run"
 # Release 0.1.0 wrote no manifest, so its tables are known by their headers.
 _RELEASED_HEADERS = {
     "results.csv": r"dataset,seed,method,proxy,size,sees,split,auc,auc_low,.*,screened_rank,run_id",
@@ -32,12 +34,12 @@ _PREDICTION_ENDINGS = (".csv", ".parquet")
 _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".tsv", ".json", ".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
-def output_folder(out: Path, inputs: Iterable[Path] = ()) -> OutputFolder:
+def output_folder(out: Path, inputs: Iterable[Path] = (), owner: str = _EXPERIMENT) -> OutputFolder:
     """The folder of `--out`, in which neither `inputs` nor a local MLflow store is touched."""
     _check_outside_store(out)
     check_writable(out)
-    paths = (path for each in inputs for path in table_paths(each))
-    return OutputFolder(out, [*filter(Path.exists, paths), *_store_paths()], _released_files)
+    paths = filter(Path.exists, (path for each in inputs for path in table_paths(each)))
+    return OutputFolder(out, [*paths, *_store_paths()], _released_files, owner, _owner_by_title)
 
 
 def check_predictions_file(out: Path, rows: Path, model: Path) -> None:
@@ -91,6 +93,12 @@ def _released_files(folder: Path) -> Iterator[str]:
         # Without our page beside it, even a model made by shiftprune was put there by the user.
         if b"loader_module: shiftprune_pyfunc" in _content(folder / MODEL / "MLmodel"):
             yield from (f"{MODEL}/{name}" for name in _RELEASED_MODEL if (folder / MODEL / name).is_file())
+
+
+def _owner_by_title(folder: Path) -> str:
+    """Releases 0.1.0 and 0.2.0 did not record the command."""
+    titled = re.search(rb"<title>(Evaluate|Threshold|Explain|Monitor|Adapt): ", _content(folder / PAGE))
+    return titled[1].decode().lower() if titled else _EXPERIMENT
 
 
 def _content(path: Path, most: int = -1) -> bytes:

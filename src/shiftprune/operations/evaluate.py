@@ -11,6 +11,8 @@ from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.predictor import Predictor, model_in
 from shiftprune.operations.destinations import PAGE, RESULTS
 from shiftprune.operations.opening import open_any_model
+from shiftprune.operations.seen_rows import Seen, as_read_by, warn_if_seen
+from shiftprune.task.splitting import Split
 
 
 def evaluate(
@@ -40,7 +42,18 @@ def evaluate(
         rivals = against if isinstance(against, list | tuple) else [against]
         against = {f"{type(each).__name__} {at + 1}": each for at, each in enumerate(rivals)}
     rows = labelled_rows(model, X, y, weight=weight, group=group, by=by)
-    return assess("model", model, X, rows, against).table
+    warn_if_seen(model, rows, "evaluate")
+    assessment = assess("model", model, X, rows, against)
+    _seen_by_rivals(against, model, X, rows)
+    return assessment.table
+
+
+def _seen_by_rivals(rivals: Mapping[str, Any], model: Predictor, table: Any, rows: Split) -> list[Seen]:
+    return [
+        warn_if_seen(own, as_read_by(own, model, table, rows), "evaluate", name)
+        for name, rival in rivals.items()
+        if isinstance(own := getattr(rival, "model_", rival), Predictor)
+    ]
 
 
 def evaluate_command(
@@ -52,6 +65,7 @@ def evaluate_command(
     use = ModelInUse("evaluate", address, file, out, writes=[RESULTS, PAGE], reads=map(Path, against or ()))
     rivals = {each: open_any_model(each) for each in against or ()}
     assessment = assess(address, use.predictor, file, use.labelled(by=by or (), **columns), rivals)
+    use.seen += _seen_by_rivals(rivals, use.predictor, file, assessment.rows)
     use.finish(
         evaluation_sections(assessment),
         tables={RESULTS: assessment.table},

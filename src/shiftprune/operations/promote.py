@@ -12,12 +12,15 @@ from scipy import stats
 from shiftprune import tracking
 from shiftprune.evaluation.assessment import assess
 from shiftprune.model.labelled import labelled_rows
+from shiftprune.model.predictor import Predictor
 from shiftprune.operations.command import file_digest
 from shiftprune.operations.opening import open_any_model, open_model
+from shiftprune.operations.seen_rows import as_read_by, find_seen
 from shiftprune.report.model_pages.assessment import NAMES, differences_in_words
 from shiftprune.report.parts.spreadsheet import csv_bytes
 from shiftprune.runtime.errors import InputError
 from shiftprune.targets.metrics.bootstrap import CONFIDENCE
+from shiftprune.task.splitting import Split
 from shiftprune.tracking.registry import Choice, Holder, holder_of
 from shiftprune.tracking.uses import Use, fitted_files, log_use
 
@@ -74,15 +77,12 @@ def _compare(
     address = f"models:/{choice.model_id}"
     model = open_model(address)
     rows, digest = labelled_rows(model, file, target, **columns), file_digest(file)
-    ids = {"The new model": choice.model_id, f"The present {holder}": holder.model_id if holder else None}
-    for name, model_id in ids.items():
-        for command, source, seen in fitted_files(store, model_id):
-            if command == "adapt" and digest.startswith(seen):
-                raise InputError(f"{name} was adapted to the rows of {file}. Give --if-better other rows.")
-            if command == "method" and source == file.name:
-                _log.warning("%s was trained on a file called %s. Rows that it saw flatter it.", name, source)
     rivals = {holder.uri: open_any_model(holder.uri)} if holder else {}
     assessment, key = assess(address, model, file, rows, rivals), model.target.headline
+    _refuse_seen(store, "The new model", model, choice.model_id, rows, file)
+    if holder and isinstance(rival := rivals[holder.uri], Predictor):
+        theirs = as_read_by(rival, model, file, rows)
+        _refuse_seen(store, f"The present {holder}", rival, holder.model_id, theirs, file)
     own, *others = assessment.table.to_dict("records")
     scored = f"{NAMES[key]} {own[key]:.4f} on the {len(rows):,} rows of {file}"
     verdict = Verdict(True, f"{scored}. There is no model to compare it with.")
@@ -98,6 +98,21 @@ def _compare(
     files = {"results.csv": csv_bytes(assessment.table)}
     log_use(store, Use("register", address, file, digest, {"against": holder and holder.uri}, metrics, files))
     return verdict
+
+
+def _refuse_seen(
+    store: tracking.Store, name: str, model: Predictor, model_id: str | None, rows: Split, file: Path
+) -> None:
+    if finding := find_seen(model, rows, name).finding:
+        raise InputError(f"{finding} They cannot tell which model is better, so give --if-better other rows.")
+    if model._history and model._history[0]["action"] == "train":
+        return
+    # Of a model from release 0.1.0 or 0.2.0, only its runs know anything: the name and digest of each file.
+    for command, source, digest in fitted_files(store, model_id):
+        if command == "adapt" and file_digest(file).startswith(digest):
+            raise InputError(f"{name} was adapted to the rows of {file}. Give --if-better other rows.")
+        if command == "method" and source == file.name:
+            _log.warning("%s was trained on a file called %s. Rows that it saw flatter it.", name, source)
 
 
 def _is_clear_gain(rival: Mapping[str, Any], n_independent: int) -> bool:

@@ -8,9 +8,18 @@ from shiftprune.evaluation.assessment import Assessment
 from shiftprune.evaluation.thresholds import Goal, best_threshold
 from shiftprune.model.history import data_of
 from shiftprune.model.labelled import labelled_rows
-from shiftprune.model.predictor import Predictor, amended, model_in
+from shiftprune.model.predictor import (
+    CHOSEN_THRESHOLDS,
+    AnyPredictor,
+    Predictor,
+    amended,
+    having_seen,
+    model_in,
+)
 from shiftprune.operations.destinations import MODEL, PAGE
+from shiftprune.operations.seen_rows import warn_if_seen
 from shiftprune.targets import Answers
+from shiftprune.task.splitting import Split
 
 
 def choose_threshold(
@@ -40,7 +49,15 @@ def choose_threshold(
     model = model_in(model, Predictor, "choose_threshold")  # type: ignore[type-abstract]
     model.target.with_threshold(0.5)
     rows = labelled_rows(model, X, y, weight=weight)
-    return best_threshold(rows, model.predict_proba(rows.frame)[:, 1], goal)
+    warn_if_seen(model, rows, "threshold")
+    chosen = best_threshold(rows, model.predict_proba(rows.frame)[:, 1], goal)
+    CHOSEN_THRESHOLDS.setdefault(model, {})[chosen] = _with_choice(model, chosen, goal, rows)._history
+    return chosen
+
+
+def _with_choice(model: AnyPredictor, threshold: float, goal: Goal, rows: Split) -> AnyPredictor:
+    data, settings = data_of(rows, model.encoder), {"goal": vars(goal)}
+    return having_seen(amended(model.with_threshold(threshold), data=data, settings=settings), rows)
 
 
 def threshold_command(address: str, file: Path, out: Path, goal: Goal, **columns: Any) -> list[str]:
@@ -57,15 +74,9 @@ def threshold_command(address: str, file: Path, out: Path, goal: Goal, **columns
     assessment = Assessment(model.target, rows, {"after": after, "before": before})
     lines = [f"The threshold for {goal} is {chosen:.4g}.", decisions_in_words(assessment.table.iloc[0])]
     rates = {name: assessment.metrics[name] for name in ("recall", "precision", "alert_rate")}
-    changed = amended(
-        model.with_threshold(chosen),
-        data=data_of(rows, model.encoder),
-        settings={"goal": vars(goal)},
-        scores={"fitted": rates},
-    )
     use.finish(
         threshold_sections(assessment, chosen, lines),
-        model=changed,
+        model=amended(_with_choice(model, chosen, goal, rows), scores={"fitted": rates}),
         params={"goal": goal, **columns},
         metrics={"threshold": chosen, **rates},
     )

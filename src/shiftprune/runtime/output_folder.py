@@ -15,8 +15,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from shiftprune.runtime.atomic import PARTIAL_PREFIX, atomic_file
+from shiftprune.runtime.atomic import atomic_file, scratch_beside
 from shiftprune.runtime.errors import InputError
 
 MANIFEST = ".shiftprune.json"
@@ -34,16 +35,25 @@ class OutputFolder:
     Attributes:
         inputs: Files and folders that the command reads. They are never touched, even if we wrote them.
         recognise: Names our files in a folder that has no manifest.
+        owner: The command that writes here. The results of another are never replaced.
+        recognise_owner: Names that command, if the manifest does not.
     """
 
     path: Path
     inputs: Collection[Path] = ()
     recognise: Callable[[Path], Iterable[str]] = lambda path: ()
+    owner: str = ""
+    recognise_owner: Callable[[Path], str] = lambda path: ""
 
     def check(self, entries: Iterable[str]) -> None:
         """Refuse to go on if writing these entries would fail, or would replace what is not ours."""
         check_writable(self.path)
-        written = self._written()
+        written, owner = self._written(), self._manifest().get("owner") or self.recognise_owner(self.path)
+        if owner != self.owner and any((self.path / name).exists() for name in written):
+            raise InputError(
+                f"{self.path} holds the results of `shiftprune {owner}`, and a folder is for one result. "
+                f"Change --out, for example to {self.path / self.owner}."
+            )
         for entry in entries:
             path = self.path / entry
             if used := self._input_in(path):
@@ -74,9 +84,9 @@ class OutputFolder:
                 raise self._not_ours(clashing[0])
             outdated += [name for name in ours if name not in files]
         new = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
-        self.path.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=self.path) as staging:
-            staged = {name: Path(staging, str(number)) for number, name in enumerate(files)}
+        staging = scratch_beside(self.path / "files")
+        with tempfile.TemporaryDirectory(prefix=staging.name, dir=self.path) as folder:
+            staged = {name: Path(folder, str(number)) for number, name in enumerate(files)}
             for name, file in staged.items():
                 with atomic_file(file) as scratch:
                     scratch.write_bytes(files[name])
@@ -120,21 +130,26 @@ class OutputFolder:
                 others.append(name)
         return ours, others
 
-    def _written(self) -> _Digests:
+    def _manifest(self) -> dict[str, Any]:
+        """Empty if there is none that can be read."""
         try:
             manifest = json.loads((self.path / MANIFEST).read_bytes())
-            version, files = int(manifest["format_version"]), dict(manifest["files"])
+            version, manifest["files"] = int(manifest["format_version"]), dict(manifest["files"])
         except (FileNotFoundError, ValueError, LookupError, TypeError):
-            return {name: [_digest(self.path / name)] for name in self.recognise(self.path)}
+            return {}
         if version > _FORMAT_VERSION:
             raise InputError(f"A newer shiftprune wrote {self.path}. Upgrade shiftprune, or change --out.")
-        return {name: digests for name, digests in files.items() if _entry_of(name).strip(".")}
+        return manifest
+
+    def _written(self) -> _Digests:
+        if not (manifest := self._manifest()):
+            return {name: [_digest(self.path / name)] for name in self.recognise(self.path)}
+        return {name: digests for name, digests in manifest["files"].items() if _entry_of(name).strip(".")}
 
     def _save(self, files: _Digests) -> None:
         with atomic_file(self.path / MANIFEST) as scratch:
-            scratch.write_text(
-                json.dumps({"format_version": _FORMAT_VERSION, "files": files}, indent=1), "ascii"
-            )
+            manifest = {"format_version": _FORMAT_VERSION, "owner": self.owner, "files": files}
+            scratch.write_text(json.dumps(manifest, indent=1), "ascii")
 
     def _input_in(self, entry: Path) -> Path | None:
         return next((each for each in self.inputs if is_within(each, entry)), None)

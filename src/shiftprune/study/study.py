@@ -21,7 +21,7 @@ from shiftprune.finishing.building import build_model
 from shiftprune.finishing.options import FinishingOptions
 from shiftprune.finishing.weighting import fit_weights, merged_weights
 from shiftprune.model import Model
-from shiftprune.model.predictor import amended
+from shiftprune.model.predictor import amended, having_selected
 from shiftprune.pool import Pool
 from shiftprune.proxies import Sees
 from shiftprune.runtime.errors import InputError
@@ -243,7 +243,7 @@ class Study:
         search = {"proxy": self._objectives.names, "sees": self.sees, "seed": self._evolution.seed}
         search |= {"generations": self.n_generations, **self._evolution.settings.model_dump()}
         model = build_model(self._pool, self._task, self.best_ensemble, **options)
-        return amended(model, settings={"search": search})
+        return having_selected(amended(model, settings={"search": search}), self._task, self.sees)
 
     @property
     def trials(self) -> list[FrozenTrial]:

@@ -179,8 +179,8 @@ class Target(ABC):
         """The labels' variance around the truth, given their mean squared misfit. For classes it is fixed."""
         return 1.0
 
-    def clip_outliers(self, labels: np.ndarray) -> np.ndarray:
-        """Labels from another population, with any that would outweigh all the others drawn in."""
+    def clip_outliers(self, labels: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """Labels from another population, with any drawn in whose error would outweigh all the others."""
         return labels
 
     @property

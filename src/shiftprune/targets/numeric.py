@@ -101,10 +101,13 @@ class Numeric(Target):
     def noise(self, misfit: float) -> float:
         return max(misfit, 1e-12)
 
-    def clip_outliers(self, labels: np.ndarray) -> np.ndarray:
+    def clip_outliers(self, labels: np.ndarray, expected: np.ndarray) -> np.ndarray:
         n_cut = int(np.ceil(_TAIL_SHARE * len(labels)))
-        first, last = np.sort(labels)[[n_cut, -1 - n_cut]]
-        return labels.clip(min(self.low, 2 * first - last), max(self.high, 2 * last - first))
+        first, last = np.sort(labels - expected)[[n_cut, -1 - n_cut]]
+        # Where the model expects an unusual label, it errs by more.
+        reach = np.maximum(last - first, np.abs(expected - np.median(expected)))
+        low, high = expected + first - reach, expected + last + reach
+        return labels.clip(np.minimum(self.low, low), np.maximum(self.high, high))
 
     def fit_interval(self, scores: np.ndarray, labels: np.ndarray, weights: Weights = None) -> Self:
         """Split conformal prediction. Fewer than nine rows cannot promise 90%, and give their worst error."""

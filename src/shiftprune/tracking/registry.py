@@ -173,7 +173,14 @@ def register(store: Store, choice: Choice, name: str, alias: str = ALIAS) -> str
         model_id=choice.model_id,
     ).version
     link_version(store, choice.model_id, name, str(version))
-    store.client.set_registered_model_alias(name, alias, version)
+    try:
+        store.client.set_registered_model_alias(name, alias, version)
+    except (MlflowException, NotImplementedError) as error:
+        raise store.refusal(error) or InputError(
+            f"Registered version {version} of {name}, but {store} did not set the alias {alias}: "
+            f"{brief(error)}\nIf this registry has no aliases, ask for models:/{name}/{version}, and compare "
+            "versions with `shiftprune evaluate --against`."
+        ) from None
     return str(version)
 
 

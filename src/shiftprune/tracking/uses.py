@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,6 +44,7 @@ class Use:
     metrics: Mapping[str, float] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
     made: Model | Learner | None = None
+    warnings: Sequence[str] = ()
 
 
 def is_model_uri(address: str) -> bool:
@@ -119,6 +120,8 @@ def log_use(store: Store, use: Use) -> tuple[str, dict[str, bytes]]:
         data = dataset_input(use.file.name, use.file_digest, DatasetFacts(str(use.file))).dataset
         inputs = [DatasetInput(data, [InputTag("mlflow.data.context", use.command)])] * bool(use.file_digest)
         client.log_inputs(run.run_id, inputs, [LoggedModelInput(model_id)] if model_id else None)
+        if use.warnings:
+            client.set_tag(run.run_id, "shiftprune.warning", " ".join(use.warnings))
         if model_id:
             client.set_tag(run.run_id, USED_MODEL_TAG, model_id)
         with tempfile.TemporaryDirectory() as scratch:

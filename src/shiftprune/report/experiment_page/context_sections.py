@@ -78,7 +78,7 @@ def notes_section(findings: Findings) -> Iterator[Block]:
 
 
 def caution_section(findings: Findings) -> Iterator[Block]:
-    yield from cautions(findings.results)
+    yield from cautions(findings.results, findings.decisions)
 
 
 def failure_section(findings: Findings) -> Iterator[Block]:

@@ -5,8 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from shiftprune.evaluation.assessment import Assessment
+from shiftprune.evaluation.thresholds import Goal
 from shiftprune.model import Model
-from shiftprune.report.model_pages.assessment import NAMES, before_and_after_blocks, with_interval
+from shiftprune.report.model_pages.assessment import (
+    NAMES,
+    before_and_after_blocks,
+    decisions_in_words,
+    with_interval,
+)
 from shiftprune.report.parts.blocks import Block
 from shiftprune.targets.metrics.bootstrap import Estimate, bootstrap_means, estimate
 from shiftprune.task.splitting import Split
@@ -28,6 +34,7 @@ class BeforeAndAfter:
             "after": adapted.target.answers(held_out),
             "before": target.answers(scores),
         }
+        self._renewed, self._old_target = adapted._history[-1].get("settings", {}), target
         self._assessment = Assessment(target, rows, answers)
         self._after, self._before = self._assessment.table.to_dict("records")
         encoded = target.encode(rows.labels)
@@ -59,6 +66,10 @@ class BeforeAndAfter:
             yield f"Adapting raises the {name} on these rows. Keep the original model."
         else:
             yield f"These rows show no clear change in the {name}. More labels would tell."
+        if goal := self._renewed.get("goal"):
+            old, new = vars(self._old_target)["threshold"], self._renewed["threshold"]
+            yield f"The threshold for {Goal(**goal)} moves from {old:.4g} to {new:.4g}."
+            yield decisions_in_words(after)
         if before.get("auc_high", 1) < 0.5:
             yield "The original model is worse than chance here. Check that the labels mean what they did."
 

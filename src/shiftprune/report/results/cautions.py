@@ -1,6 +1,6 @@
 """Signs in the results that one of our models has not learnt what the table holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from shiftprune.evaluation import paired_difference
 from shiftprune.report.parts.headlines import AUC, headline_of
+from shiftprune.report.results.findings import Decision
 from shiftprune.report.results.statistics import OURS, in_setting, labelled
 
 _FAR_IN_HEADLINE = 0.03
@@ -17,8 +18,8 @@ _LEAST_R2 = 0.001
 _NO_SIGNAL = "The table may have too few rows, or no column that bears on the label."
 
 
-def cautions(results: pd.DataFrame) -> list[str]:
-    """A sentence for each dataset and method of ours that is constant or far behind, on `validation`."""
+def cautions(results: pd.DataFrame, decisions: Sequence[Decision] = ()) -> list[str]:
+    """A sentence for each model to be shipped that is constant or far behind, on `validation`."""
     if results.empty:
         return []
     runs = labelled(results[results["split"] == "validation"])
@@ -26,7 +27,11 @@ def cautions(results: pd.DataFrame) -> list[str]:
     baselines = runs[~runs["method"].isin(OURS) & ~runs["proxy"].str.contains("validation")]
     found: dict[tuple[str, str], str] = {}
     # An adapted model is meant for the shifted rows, so source rows cannot judge it.
-    for run in runs[runs["method"].isin(OURS) & (runs["method"] != "adapted")].itertuples():
+    ours = runs[runs["method"].isin(OURS) & (runs["method"] != "adapted")]
+    is_chosen = ours["run_id"].isin([each.run_id for each in decisions])
+    # Without a decision among these, it is the method that would be shipped or adapted.
+    rank = (ours["method"] == "distilled") + 2 * is_chosen
+    for run in ours[rank == rank.groupby(ours["dataset"].to_numpy()).transform("max")].itertuples():
         same_rows = baselines[(baselines["dataset"] == run.dataset) & (baselines["seed"] == run.seed)]
         for fault in _faults(run, in_setting(same_rows, run.asked_size, run.pool)):
             found.setdefault((run.dataset, run.method), f"{run.dataset}: the {run.method} model {fault}")
