@@ -58,3 +58,4 @@ def test_a_released_model_works_with_a_reference(cli):
 
 def test_fail_on_drift_is_a_project_parameter():
     assert as_command_line("monitor", ["--fail_on_drift", "true"]) == ["monitor", "--fail-on-drift"]
+    assert as_command_line("monitor", ["--tolerance", "0.3"]) == ["monitor", "--tolerance=0.3"]

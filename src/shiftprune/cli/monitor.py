@@ -18,11 +18,20 @@ def monitor(
     fail_on_drift: Annotated[
         bool, Option("--fail-on-drift", help="Exit with status 3 if any column has drifted.")
     ] = False,
+    tolerance: Annotated[
+        float | None,
+        Option(
+            metavar="D",
+            min=0,
+            max=1,
+            help="Columns drift beyond this distance, in place of their normal one.",
+        ),
+    ] = None,
 ) -> None:
     """Find the columns in which a table differs from a model's training rows."""
     from shiftprune.operations.monitor import monitor_command
 
-    has_drifted, lines = monitor_command(model, file, out, reference, ignore)
+    has_drifted, lines = monitor_command(model, file, out, reference, ignore, tolerance)
     print(*lines, sep="\n  ")
     if fail_on_drift and has_drifted:
         raise Exit(CHECK_FAILED)

@@ -14,6 +14,7 @@ import numpy as np
 from shiftprune.encoding import Column
 from shiftprune.model.grouping import Grouping
 from shiftprune.model.histograms import Histogram, distance
+from shiftprune.model.normal_drift import Normal
 from shiftprune.tables.dates import from_days
 
 LEAST_DISTANCE = 0.1
@@ -41,8 +42,18 @@ class Change:
     finding: str = ""
 
 
-def find_change(grouping: Grouping, now: Histogram, level: float, only_missing: bool = False) -> Change:
-    """`level` is the accepted chance of finding a change where there is none."""
+def find_change(
+    grouping: Grouping,
+    now: Histogram,
+    level: float,
+    only_missing: bool = False,
+    normal: Normal | None = None,
+    tolerance: float | None = None,
+) -> Change:
+    """`level` is the accepted chance of finding a change where there is none.
+
+    No change matters that is within `normal`. With a `tolerance`, the distance alone says what matters.
+    """
     from scipy.stats import hypergeom
 
     before = grouping.before
@@ -63,12 +74,25 @@ def find_change(grouping: Grouping, now: Histogram, level: float, only_missing: 
     steps = (high - low) * (totals / counts.sum(axis=1, keepdims=True)).max(axis=0)
     stark = proven & by_a_factor & (steps >= least_step)
     far = steps[0] if only_missing else distance(before, now)
+    weighty = proven if far >= LEAST_DISTANCE else stark
+    if tolerance is not None:
+        weighty = proven & (far > tolerance)
+    elif normal:
+        usual = {"gaps": normal.missing, "unseen": normal.unseen, "spread": np.inf}
+        is_unusual = high - low > np.array([usual[each.topic] for each in asked])
+        if grouping.column.kind == "number":
+            # No period had values here, as between the steps of a count.
+            is_unusual |= (hits[0] == 0) & np.array(
+                [each.topic == "spread" and isinstance(each.groups, list) for each in asked]
+            )
+        if only_missing or far <= normal.distance:
+            weighty = is_unusual & (stark | (proven & (steps >= LEAST_DISTANCE)))
     # Missing and unseen values point to a cause, so they come first unless they are a small part of it.
     telling = np.array([3 if each.topic != "spread" else 1 for each in asked])
-    at = int(np.argmax(steps * telling * (proven if far >= LEAST_DISTANCE or not stark.any() else stark)))
+    at = int(np.argmax(steps * telling * (weighty if weighty.any() else proven)))
     among = "filled rows" if asked[at].topic != "gaps" and counts[:, -1].any() else "rows"
     finding = f"{asked[at].name} in {percent(shares[1, at])} of {among}, was {percent(shares[0, at])}"
-    return Change(float(p_values.min()), bool(far >= LEAST_DISTANCE or stark.any()), asked[at].topic, finding)
+    return Change(float(p_values.min()), bool(weighty.any()), asked[at].topic, finding)
 
 
 def unseen_groups(column: Column) -> list[int]:

@@ -8,6 +8,7 @@ import gzip
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,6 +19,7 @@ from shiftprune.encoding import Column, Encoder
 from shiftprune.model.grouping import COMMON_SHARE, Grouping
 from shiftprune.model.histograms import Histogram, level_slots
 from shiftprune.model.linear import LinearPart
+from shiftprune.model.normal_drift import Normal, NormalDrift, measure_normal_drift
 from shiftprune.pool.members import Members
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.tables.dates import from_days
@@ -105,6 +107,7 @@ class Background:
         predictions, mean_predictions: Of held-out rows, for each of the model's outputs. They are empty once
             the model's values have changed.
         part_masses: For each calendar part, the rows in each slot.
+        normals: With a time column, how far the columns moved between periods of each length.
     """
 
     FILE: ClassVar[str] = "background.json.gz"
@@ -115,6 +118,7 @@ class Background:
     predictions: Sequence[Histogram] = ()
     mean_predictions: Sequence[float] = ()
     part_masses: Sequence[Sequence[int]] = ()
+    normals: Sequence[NormalDrift] = ()
 
     @classmethod
     def of(
@@ -152,10 +156,18 @@ class Background:
         columns = list(map(ColumnBackground.counted_on, self.columns, encoder.columns, encoder.select(rows)))
         return replace(self, n_rows=len(rows), columns=columns, **_predicted(predict(rows)))
 
+    def normal_drift(self, rows: pd.DataFrame, encoder: Encoder, time: int) -> list[NormalDrift]:
+        """Among the `rows` that this describes. `time` is the position of the time column."""
+        selected, column = encoder.select(sample_of(rows, encoder)), encoder.columns[time]
+        groupings = list(map(ColumnBackground.grouping, self.columns, encoder.columns))
+        return measure_normal_drift(column.values(selected[time]), column.kind == "date", groupings, selected)
+
     def fits(self, parts: Members) -> bool:
         if self.leaf_rows is not None and not (
             self.leaf_rows.shape == (parts.node_counts.sum(),) and (self.leaf_rows >= 0).all()
         ):
+            return False
+        if any(len(each.columns) != len(self.columns) for each in self.normals):
             return False
         if [len(each) - 1 for each in self.part_masses] != [len(part.levels) for part in parts.encoder.parts]:
             return False
@@ -191,6 +203,10 @@ class Background:
             predictions,
             stored["mean_predictions"],
             stored.get("part_masses", ()),
+            [
+                NormalDrift(each["unit"], each["span"], list(starmap(Normal, each["columns"])))
+                for each in stored.get("normals", ())
+            ],
         )
 
 

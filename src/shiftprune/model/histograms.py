@@ -42,7 +42,7 @@ class Histogram:
 
 def distance(before: Histogram, now: Histogram) -> float:
     """Total variation: the share of rows that would have to change group. 0 is the same, 1 no overlap."""
-    return float(np.abs(before.shares - now.shares).sum() / 2)
+    return min(1.0, float(np.abs(before.shares - now.shares).sum() / 2))
 
 
 def number_groups(values: np.ndarray, marks: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarray:

@@ -189,8 +189,21 @@ def with_background(
 ) -> Model:
     """A copy that holds summaries of the training `rows`, and of its predictions for `held_out`."""
     described, predict = copy.copy(model), partial(_expected, model)
-    described._background = Background.of(rows, held_out, model._parts, model._linear, predict, most_trees)
+    background = Background.of(rows, held_out, model._parts, model._linear, predict, most_trees)
+    if (time := time_position(model)) is not None:
+        # Reference rows from a single period do not show what is normal.
+        earlier = model._background.normals if model._background else ()
+        background = replace(
+            background, normals=background.normal_drift(rows, model.encoder, time) or earlier
+        )
+    described._background = background
     return described
+
+
+def time_position(model: Model) -> int | None:
+    """Where the time column is among the model's columns, if it has one."""
+    name = model.target.column and model.target.column.time
+    return next((at for at, each in enumerate(model.encoder.columns) if each.name == name), None)
 
 
 def with_population(model: Model, rows: pd.DataFrame) -> Model:

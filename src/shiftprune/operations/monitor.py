@@ -12,7 +12,14 @@ from shiftprune.model.predictor import model_in
 from shiftprune.operations.destinations import PAGE
 
 
-def monitor(model: Model, X: Any, *, reference: Any = None, ignore: str | Sequence[str] = ()) -> pd.DataFrame:
+def monitor(
+    model: Model,
+    X: Any,
+    *,
+    reference: Any = None,
+    ignore: str | Sequence[str] = (),
+    tolerance: float | None = None,
+) -> pd.DataFrame:
     """Find the columns in which `X` differs from the model's training rows. No labels are needed.
 
     Args:
@@ -20,32 +27,41 @@ def monitor(model: Model, X: Any, *, reference: Any = None, ignore: str | Sequen
         X: Any table with the model's columns.
         reference: Rows to compare with instead. A model of release 0.1.0 needs them.
         ignore: Columns that are expected to move, such as the month. They never count as drifted.
+        tolerance: The distance up to which no column counts as drifted. By default a model with a time
+            column allows what was normal between its training periods.
 
     Returns:
         A row for each column: the `drifted` ones first, then by `importance` to the model. The shift in
         the predictions is in its `attrs["predictions"]`.
     """
-    drift = measure_drift(model_in(model, Model, "monitor"), X, reference, ignore)
+    drift = measure_drift(model_in(model, Model, "monitor"), X, reference, ignore, tolerance)
     drift.table.attrs["predictions"] = drift.prediction_table.to_dict("records")
     return drift.table
 
 
 def monitor_command(
-    address: str, file: Path, out: Path, reference: Path | None, ignore: list[str] | None
+    address: str,
+    file: Path,
+    out: Path,
+    reference: Path | None,
+    ignore: list[str] | None,
+    tolerance: float | None,
 ) -> tuple[bool, list[str]]:
     """Return whether any column has drifted, and the findings."""
     from shiftprune.operations.command import ModelInUse
     from shiftprune.report.model_pages.drift import drift_findings, drift_sections, drift_verdict
 
     use = ModelInUse("monitor", address, file, out, ["drift.csv", PAGE], filter(None, [reference]))
-    drift = measure_drift(use.model, use.rows(), use.rows(reference) if reference else None, ignore or ())
+    drift = measure_drift(
+        use.model, use.rows(), use.rows(reference) if reference else None, ignore or (), tolerance
+    )
     metrics = {"drifted_columns": len(drift.drifted), "largest_distance": drift.table["distance"].max()}
     if drift.predictions:
         metrics["prediction_distance"] = drift.prediction_table["distance"].max()
     use.finish(
         drift_sections(drift),
         tables={"drift.csv": drift.table},
-        params={"reference": reference, "ignore": ignore},
+        params={"reference": reference, "ignore": ignore, "tolerance": tolerance},
         metrics=metrics,
     )
     return bool(drift.drifted), [drift_verdict(drift), *drift_findings(drift)]

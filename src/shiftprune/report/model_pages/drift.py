@@ -43,7 +43,7 @@ def drift_findings(drift: Drift) -> list[str]:
         weight = "" if np.isnan(share) else f"What drifted has {percent(share)} of the model's effects. "
         lines.append(
             f"{weight}If the file is faulty, mend it. If the change is real, label some rows and run "
-            "`shiftprune evaluate` to see whether the model has suffered."
+            "shiftprune evaluate to see whether the model has suffered."
         )
     return lines
 
@@ -52,21 +52,35 @@ def _mean(value: float) -> str:
     return spell(Column("", "number"), value) if abs(value) >= 1 else f"{value:.3g}"
 
 
+def _rule(drift: Drift) -> str:
+    if drift.tolerance is not None:
+        return f"its distance is over the tolerance of {drift.tolerance:g}"
+    if drift.period:
+        return (
+            f"it goes beyond what was normal from {drift.period} to {drift.period} in training: in its "
+            "distance, its gaps or its unseen values"
+        )
+    return (
+        f"either its distance is at least {LEAST_DISTANCE} or some share of its rows has changed several "
+        "times over"
+    )
+
+
 def _column_blocks(drift: Drift) -> Iterator[Block]:
     yield (
-        "A column has drifted if chance cannot explain its change, and either its distance is at least "
-        f"{LEAST_DISTANCE} or some share of its rows has changed several times over. Rows drawn like the "
+        f"A column has drifted if chance cannot explain its change, and {_rule(drift)}. Rows drawn like the "
         f"earlier ones raise the alarm about {FALSE_ALARMS:.0%} of the time, or less. Distance is the share "
         "of rows that would have to change. Importance is the column's share of the effects, as in explain."
     )
     yield Picture("Drifted columns come first, then those that the model uses most.", _ranking_picture(drift))
     header = ["Column", "Drifted", "Finding", "Distance", "Importance", "Gaps", "Unknown or out of range"]
+    has_normal = bool(drift.table["normal_distance"].notna().any())
     rows = [
         [
             row["column"],
             "yes" if row["drifted"] else "no",
             row["finding"],
-            number(row["distance"], ".3f"),
+            Cell(number(row["distance"], ".3f"), [f"normal to {row['normal_distance']:.3f}"] * has_normal),
             number(row["importance"], ".1%"),
             *(
                 Cell(percent(row[key]), [f"was {percent(row[f'{key}_before'])}"])
@@ -106,6 +120,9 @@ def _ranking_picture(drift: Drift) -> bytes:
             for chosen, colour, label in ((drifted, VERMILION, "drifted"), (~drifted, GREY, "not drifted")):
                 if chosen.any():
                     panel.barh(places[chosen], rows[key][chosen], color=colour, label=label)
+        if rows["normal_distance"].notna().any():
+            style = {"color": "black", "marker": "|", "s": 170, "zorder": 3, "clip_on": False}
+            drawing.panels[0].scatter(rows["normal_distance"], places, label="normal distance", **style)
         drawing.panels[0].set_yticks(places, [shorten(name, 32) for name in rows["column"]])
         drawing.panels[0].set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
         drawing.legend()
