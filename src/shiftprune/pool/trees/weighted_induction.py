@@ -14,7 +14,7 @@ from shiftprune.runtime.kernel import kernel
 
 _ROW = 1 << 32
 _WEIGHT = _ROW - 1
-_TOTAL_WEIGHT, _GOAL_STEPS = 2**30, 2**20
+_TOTAL_WEIGHT, _LABEL_STEPS = 2**30, 2**20
 _index = np.uint64
 
 
@@ -30,14 +30,14 @@ def grow_weighted_tree(
     min_leaf_rows: int,
     shrinkage: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the nodes, and each node's mean goal shaped (nodes, *shape).
+    """Return the nodes, and each node's mean label shaped (nodes, *shape).
 
     `labels` and `weights` are those of `rows`. With a `shape`, a label is a class's position. Without, it is
-    a goal from 0 to 1.
+    a number from 0 to 1.
     """
     steps = np.maximum(np.rint(weights * (_TOTAL_WEIGHT / weights.sum())), 1).astype(np.int64)
     outputs = 1 + labels.astype(np.uint32) if shape else np.ones(len(rows), np.uint32)
-    amounts = steps * (_GOAL_STEPS if shape else np.rint(labels * float(_GOAL_STEPS)).astype(np.int64))
+    amounts = steps * (_LABEL_STEPS if shape else np.rint(labels * float(_LABEL_STEPS)).astype(np.int64))
     nodes = np.zeros(min(2 ** (max_depth + 1), 2 * (len(rows) // min_leaf_rows) + 1), NODE)
     values = np.empty((len(nodes), shape[0] if shape else 1))
     n_nodes = _grow(
@@ -51,7 +51,7 @@ def grow_weighted_tree(
         min_leaf_rows,
         float(shrinkage),
     )
-    return nodes[:n_nodes].copy(), values[:n_nodes].reshape(n_nodes, *shape) / _GOAL_STEPS
+    return nodes[:n_nodes].copy(), values[:n_nodes].reshape(n_nodes, *shape) / _LABEL_STEPS
 
 
 @kernel
