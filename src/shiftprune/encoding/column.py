@@ -1,7 +1,7 @@
 """One raw column of a task, and how its values are understood whatever type they arrive in."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,6 +18,7 @@ from shiftprune.tables.numerals import number_in
 from shiftprune.tables.spellings import ParsedColumn, Resolver
 from shiftprune.tables.table import PLAIN, Notation
 from shiftprune.tables.values import ColumnKind, distinct, kind_of, levels_of, listed, text_of
+from shiftprune.tables.written import odd_spellings
 
 _RARE_SHARE = 0.01
 _MOST_LEVELS_KEPT = 100
@@ -41,6 +42,7 @@ class Column:
         unit: What followed the numbers in training, such as "bhp". A number may come with it or without.
         has_strays: Whether training had a few unreadable texts. Any such text then counts as missing.
         calendar: The cycles of a date that are further features, each as the number of its slot.
+        written: For exports, what `written_forms` found. Models of releases before 0.3 have none.
     """
 
     name: str
@@ -55,6 +57,7 @@ class Column:
     unit: str = ""
     has_strays: bool = False
     calendar: tuple[CycleName, ...] = ()
+    written: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def fit(cls, values: pd.Series, notation: Notation = PLAIN) -> Self:
@@ -72,7 +75,11 @@ class Column:
         lookalikes = tuple(key for key in rare if not key or (numbers and number_in(key) in numbers))
         filled = counts * np.array([key != "" for key in keys], bool)
         summary = Summary(_share(filled.sum(), len(values)), _share(filled[kept].sum(), filled.sum()))
-        return cls(name, kind, levels, bool(rare), lookalikes, summary=summary)
+        # A level too rare for a feature or a rate is not stored, in any spelling.
+        known = {"", *levels, *_levels_to_rate(keys, counts)}
+        spellings = {*notation.written, *odd_spellings(values.unique())}
+        written = tuple(sorted(text for text in spellings if text_of(text).casefold() in known))
+        return cls(name, kind, levels, bool(rare), lookalikes, summary=summary, written=written)
 
     def with_cuts(self, values: pd.Series) -> Self:
         """This column as ranks, if single precision cannot tell these training values apart."""
@@ -88,9 +95,7 @@ class Column:
             return self
         codes, keys = levels_of(values)
         counts, common = np.bincount(codes, minlength=len(keys)), set(self.levels)
-        commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS_RATED]
-        enough = sorted(keys[at] for at in commonest if counts[at] >= _FEWEST_ROWS_OF_A_LEVEL)
-        rare = tuple(key for key in enough if key not in common)
+        rare = tuple(key for key in _levels_to_rate(keys, counts) if key not in common)
         places = {key: place for place, key in enumerate(self.levels + rare)}
         if len(rare) < 2 and len(places) < _FEWEST_LEVELS_RATED:
             return self
@@ -230,6 +235,11 @@ def warn_of_strays(parsed: ParsedColumn) -> bool:
 
 def _share(part: int, whole: int) -> float:
     return round(float(part / max(1, whole)), 4)
+
+
+def _levels_to_rate(keys: list[str], counts: np.ndarray) -> list[str]:
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS_RATED]
+    return sorted(keys[at] for at in commonest if counts[at] >= _FEWEST_ROWS_OF_A_LEVEL)
 
 
 def _levels_to_keep(counts: np.ndarray) -> np.ndarray:

@@ -28,16 +28,18 @@ from shiftprune.tables.values import (
     text_of,
     tidy,
 )
+from shiftprune.tables.written import written_forms
 
 _BYTES_WORTH_A_PROGRESS_BAR = 50 * 10**6
 
 
 class Notation(NamedTuple):
-    """How a column of numbers or dates was written, if not plainly."""
+    """How a column was written, if not plainly."""
 
     spelling: str = ""
     unit: str = ""
     has_strays: bool = False
+    written: tuple[str, ...] = ()
 
 
 PLAIN = Notation()
@@ -83,22 +85,22 @@ class Table:
                 continue
             if key_of(name) in categorical_keys:
                 codes, values = distinct(raw)
-                table.columns[name] = _categories(name, codes, list(map(text_of, values)))
+                table._add(raw, _categories(name, codes, list(map(text_of, values))))
                 continue
             if raw.dtype.kind == "f" and _has_fractions(raw):
                 resolver.proved[name] = mark or POINT
                 if mark == COMMA:
                     table.notations[name] = Notation(COMMA)
-            raw = table._typed(plain_times(raw), resolver, in_doubt, key_of(name) in literal_keys)
+            typed = table._typed(plain_times(raw), resolver, in_doubt, key_of(name) in literal_keys)
             # After `pd.concat` an index repeats its numbers, so whole numbers need not be unique.
-            is_index = position == 0 and unnamed and (raw.dtype.kind == "i" or raw.is_unique)
-            if is_index or (unnamed and raw.isna().all()):
+            is_index = position == 0 and unnamed and (typed.dtype.kind == "i" or typed.is_unique)
+            if is_index or (unnamed and typed.isna().all()):
                 table.notes.append(f"Ignored {name}, which has no name and is empty or numbers the rows.")
             else:
-                table.columns[name] = raw
+                table._add(raw, typed)
         for parsed in in_doubt:
             if parsed.name in table.columns:
-                table.columns[parsed.name] = table._read(parsed, resolver)
+                table._add(table.columns[parsed.name], table._read(parsed, resolver))
         commas = [name for name, each in table.notations.items() if each.spelling == COMMA]
         if commas and POINT in resolver.proved.values():
             table.notes.warn(
@@ -141,6 +143,12 @@ class Table:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    def _add(self, given: pd.Series, typed: pd.Series) -> None:
+        name = str(given.name)
+        self.columns[name], notation = typed, self.notations.get(name, PLAIN)
+        if written := written_forms(given, typed, notation.unit):
+            self.notations[name] = notation._replace(written=written)
 
     def _typed(
         self, raw: pd.Series, resolver: Resolver, in_doubt: list[ParsedColumn], literally: bool

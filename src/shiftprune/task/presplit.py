@@ -47,7 +47,11 @@ def adopt_splits(
     for tidy_name, values in table.columns.items():
         if kind_of(values) != "category":
             train[given_names[tidy_name]] = values
-    notations = {given_names[name]: notation for name, notation in table.notations.items()}
+    notations = {
+        given_names[name]: notation
+        for name, notation in table.notations.items()
+        if kind_of(table.columns[name]) != "category"
+    }
     encoder = Encoder.fit(train, notations)
     for split_name in pairs.keys() - {"train"} if notations else ():
         others = _as_frame(pairs[split_name][0], split_name, list(train.columns))
