@@ -1,15 +1,18 @@
 """Run an export in the real engines, and compare its answers with the model's own."""
 
+import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import duckdb
 import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
+import pytest
 
 import shiftprune as sp
+from shiftprune.exporting.sql_text import identifier
 
 
 def onnx_inputs(model, rows):
@@ -51,7 +54,44 @@ def in_sqlite(model, rows, folder):
         return pd.read_sql(query_of(model, folder), database)
 
 
-ENGINES = [in_onnx_runtime, in_duckdb, in_sqlite]
+@contextmanager
+def postgres():
+    """A cursor whose work is rolled back."""
+    if not (address := os.environ.get("SHIFTPRUNE_TEST_POSTGRES")):
+        pytest.skip("needs a PostgreSQL server: run `.ci/postgres pytest`")
+    import psycopg2
+
+    with closing(psycopg2.connect(address)) as connection, connection.cursor() as cursor:
+        cursor.execute("SET jit = off")
+        yield cursor
+
+
+def put_in_postgres(cursor, rows, types=None):
+    from psycopg2.extras import execute_values
+
+    by_kind = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp", "m": "interval"}
+    types = {name: by_kind.get(dtype.kind, "text") for name, dtype in rows.dtypes.items()} | (types or {})
+    columns = ", ".join(f"{identifier(name)} {each}" for name, each in types.items())
+    cursor.execute(f"CREATE TEMPORARY TABLE input_rows ({columns})")
+    values = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+    execute_values(cursor, "INSERT INTO input_rows VALUES %s", values)
+
+
+def fetched(cursor, query):
+    # With parameters, even none, as SQLAlchemy passes them, psycopg2 looks for placeholders.
+    cursor.execute(query, {})
+    return pd.DataFrame(cursor.fetchall(), columns=[each.name for each in cursor.description])
+
+
+def in_postgres(model, rows, folder):
+    with postgres() as cursor:
+        put_in_postgres(cursor, rows)
+        return fetched(cursor, query_of(model, folder).replace("%", "%%"))
+
+
+DATABASES = [in_duckdb, in_sqlite, in_postgres]
+# PostgreSQL comes last, since without it the rest of a test is skipped.
+ENGINES = [in_onnx_runtime, *DATABASES]
 
 
 def assert_agrees(answers, model, rows):

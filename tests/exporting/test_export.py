@@ -1,3 +1,5 @@
+import itertools
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -14,13 +16,25 @@ from sklearn.ensemble import RandomForestClassifier
 import shiftprune as sp
 from shiftprune.encoding import Column, Encoder
 from shiftprune.exporting.raw_model import _double_bounds
-from shiftprune.exporting.sql_variables import _cell, _variable
+from shiftprune.exporting.sql_dates import date_steps
+from shiftprune.exporting.sql_query import statement
+from shiftprune.exporting.sql_values import MISSING_LISTS
 from shiftprune.finishing.building import build_model, fit_linear_model
 from shiftprune.model.calibration import Calibration
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.pool.trees.packed import NODE, Trees
+from shiftprune.proxies import DEFAULT_SIZE
 from shiftprune.targets import Binary
-from tests.exporting.engines import ENGINES, assert_agrees, in_onnx_runtime, on_thresholds, query_of
+from tests.exporting.engines import (
+    ENGINES,
+    assert_agrees,
+    fetched,
+    in_onnx_runtime,
+    on_thresholds,
+    postgres,
+    put_in_postgres,
+    query_of,
+)
 from tests.exporting.models import KINDS, ROWS, SIGNAL, finished, grown, unusual_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::shiftprune.ShiftPruneWarning")
@@ -109,13 +123,85 @@ def test_a_bound_is_the_last_double_that_rounds_to_its_threshold(threshold):
 def test_sql_counts_days_as_the_model_does(connect):
     days = pd.date_range("1890-01-01", "2110-01-01", 150).strftime("%Y-%m-%d")
     texts = [*days, "2000-02-29", "2100-03-01 10:30", "2024-02-29T23:59:59.25Z", "1969-12-31 01:00:00+00"]
+    texts += ["2024-01-31 10:30:00-03:30", "2024-01-31T10:30+0545"]
     column = Column("day", "date")
-    query = f"SELECT {_variable('v', column)} FROM (SELECT {_cell(column)} AS v FROM days AS source)"
+    first, *others = date_steps("v", "source.day", column)
     with closing(connect(":memory:")) as database:
         database.execute("CREATE TABLE days (day TEXT)")
         database.executemany("INSERT INTO days VALUES (?)", [[text] for text in texts])
+        query = statement([first | MISSING_LISTS, *others], "days")
         counted = [days for (days,) in database.execute(query).fetchall()]
     assert counted == column.values(pd.Series(texts)).tolist()
+
+
+def test_a_model_of_default_size_is_exported(tmp_path):
+    task = grown("binary")[1]
+    model = build_model(sp.grow_pool(task, n_trees=DEFAULT_SIZE), task, np.arange(DEFAULT_SIZE), distill=True)
+    rows = pd.concat([ROWS[:50], on_thresholds(model, ROWS[:50])], ignore_index=True)
+    for engine in ENGINES:
+        assert_agrees(engine(model, rows, tmp_path), model, rows)
+
+
+@each_engine
+def test_a_tree_with_one_path_is_written_as_a_rule(engine, tmp_path):
+    nodes = [(0, 40.0, 1, 0), (0, np.inf, 1, 0), (3, 2.0, 3, 0), (0, np.inf, 3, 0.5), (0, np.inf, 4, 0)]
+    encoder = Encoder((Column("Age", "number"), Column("past visits", "number")))
+    parts = TreeMembers(encoder, Trees.pack([np.array(nodes, NODE)], 2))
+    model = sp.Model(parts, np.arange(1), np.ones(1), Calibration("probability", 1.0, 0.1), Binary((0, 1)))
+    rows = pd.DataFrame(itertools.product([30, 50, np.nan], [1, 3, np.nan]), columns=["Age", "past visits"])
+    query = query_of(model, tmp_path)
+    assert re.search(r"WHEN age_0 > 40\.\w+ AND past_visits_1 <= 2\.\w+ THEN 0\.5e0 ELSE 0 END", query)
+    assert_agrees(engine(model, rows, tmp_path), model, rows)
+
+
+def test_hundreds_of_columns_need_no_join_and_little_memory(tmp_path):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(10, 400))).add_prefix("x")
+    stumps = [
+        np.array([(2 * at, 0, 1, 0), (0, np.inf, 1, 0.2), (0, np.inf, 2, 0.7)], NODE) for at in range(400)
+    ]
+    parts = TreeMembers(Encoder.fit(rows), Trees.pack(stumps, 400))
+    calibration = Calibration("probability", 1.0, 0.0)
+    model = sp.Model(parts, np.arange(400), np.full(400, 1 / 400), calibration, Binary((0, 1)))
+    with duckdb.connect(config={"threads": 1, "memory_limit": "200MB", "temp_directory": ""}) as database:
+        database.register("input_rows", rows)
+        assert_agrees(database.execute(query_of(model, tmp_path)).df(), model, rows)
+
+
+def test_a_view_in_postgres_scores_only_the_row_asked_for(tmp_path):
+    model, rows = finished("binary", "distill"), ROWS.head(100)
+    with postgres() as cursor:
+        put_in_postgres(cursor, rows.reset_index(names="id"))
+        cursor.execute(f"CREATE TEMPORARY VIEW scores AS {query_of(model, tmp_path, keep='id')}")
+        assert_agrees(
+            fetched(cursor, "SELECT * FROM scores WHERE id = 5").drop(columns="id"), model, rows[5:6]
+        )
+        plan = fetched(cursor, "EXPLAIN (ANALYZE, TIMING OFF) SELECT * FROM scores WHERE id = 5").iloc[:, 0]
+    assert set(re.findall(r"actual rows=(\d+)", " ".join(plan))) == {"1"}
+
+
+def test_a_filter_on_the_answer_does_not_grow_the_plan(tmp_path):
+    view = f"CREATE TEMPORARY VIEW scores AS {query_of(finished('binary'), tmp_path)}"
+    plans = [f"SELECT * FROM scores{where}" for where in ("", " WHERE probability > 0.5")]
+    with duckdb.connect() as database:
+        database.register("input_rows", ROWS)
+        database.execute(view)
+        plain, filtered = (database.execute(f"EXPLAIN (FORMAT JSON) {each}").fetchone()[1] for each in plans)
+        assert len(filtered) < 1.2 * len(plain)
+    with postgres() as cursor:
+        put_in_postgres(cursor, ROWS[:5])
+        cursor.execute(view)
+        plain, filtered = (fetched(cursor, f"EXPLAIN VERBOSE {each}").iloc[:, 0].str.len() for each in plans)
+        assert filtered.sum() < 1.2 * plain.sum()
+
+
+@pytest.mark.parametrize("name", ["model.sql", "model.onnx"])
+def test_an_export_that_disagrees_with_its_model_is_not_written(name, monkeypatch, tmp_path):
+    monkeypatch.setattr(
+        "shiftprune.exporting.raw_model._double_bounds", lambda bounds: bounds.astype(float) + 1
+    )
+    with pytest.raises(sp.InputError, match="made-up rows"):
+        sp.export(finished("binary"), tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

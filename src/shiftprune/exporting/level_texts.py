@@ -1,19 +1,19 @@
 """The texts by which an export knows each level.
 
 A model compares levels after Unicode case folding. An export can only put a value in lower case, which in
-SQLite and ONNX Runtime changes just A to Z. So it lists each text that a level may then have.
+most engines changes just A to Z. So it lists each text that a level may then have.
 """
 
 import itertools
 import math
 import re
-import string
 from collections.abc import Iterator
 
 from shiftprune.encoding import Column
 from shiftprune.tables.numerals import number_in
+from shiftprune.tables.values import MISSING
+from shiftprune.tables.written import ASCII_LOWER
 
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 # Pieces of a folded text, and what else folds to them besides their capitals.
 _UNFOLDED = {
     "ss": "\N{LATIN SMALL LETTER SHARP S}",
@@ -23,19 +23,44 @@ _UNFOLDED = {
 }
 _PIECE = re.compile("|".join([*_UNFOLDED, "."]), re.DOTALL)
 _MOST_MIXTURES = 32
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(t[\d:.+-]+)?")
 
 
-def level_texts(column: Column) -> dict[str, int]:
-    """Lower-case texts with their positions in `all_levels`. The empty text stands for a missing value."""
-    column = column.all_levels
+def level_texts(column: Column, trimmed: str = "") -> dict[str, int]:
+    """Lower-case texts with their positions in `all_levels`. The empty text stands for a missing value.
+
+    `trimmed` is the characters that the export takes off both ends of a value.
+    """
+    written, column = column.written, column.all_levels
     positions = {"": column.slot("")}
     for position, level in enumerate(column.levels):
         for text in _letter_cases(level):
-            positions |= dict.fromkeys([text.translate(_ASCII_LOWER), text.lower()], position)
+            positions |= dict.fromkeys(lower_cases(text), position)
+    for text in written:
+        if text.strip(trimmed) not in MISSING:
+            for lower in lower_cases(text.strip(trimmed)):
+                positions.setdefault(lower, column.slot(text))
     for level in column.levels:
         for text in _as_typed(level):
             positions.setdefault(text, column.slot(text))
+    for position, level in enumerate(column.levels):
+        if moment := _MOMENT.fullmatch(level):
+            positions.setdefault(level.replace("t", " ") if moment[1] else f"{level} 00:00:00", position)
     return {text: position for text, position in positions.items() if position < len(column.levels)}
+
+
+def decimal_texts(column: Column) -> dict[str, int]:
+    """The levels that are numbers, as a DECIMAL column has them once their last zeros are taken off."""
+    numbers = (number_in(level) for level in column.all_levels.levels if level not in ("true", "false"))
+    texts = [repr(number) for number in numbers if number is not None and "e" not in repr(number)]
+    # With more zeros, a number that two codes share, as `250.1` and `250.10` do, is neither of them.
+    positions = {text.rstrip("0"): column.all_levels.slot(f"{text}000") for text in texts}
+    return {text: at for text, at in positions.items() if at < len(column.all_levels.levels)}
+
+
+def lower_cases(text: str) -> list[str]:
+    """What engines make of a text: one knows only A to Z, and another goes letter by letter."""
+    return list(dict.fromkeys([text.translate(ASCII_LOWER), "".join(map(str.lower, text))]))
 
 
 def _letter_cases(level: str) -> Iterator[str]:
@@ -51,7 +76,7 @@ def _letter_cases(level: str) -> Iterator[str]:
 
 
 def _forms(piece: str) -> list[str]:
-    forms = dict.fromkeys([piece, piece.upper().translate(_ASCII_LOWER), _UNFOLDED.get(piece, piece)])
+    forms = dict.fromkeys([piece, piece.upper().translate(ASCII_LOWER), _UNFOLDED.get(piece, piece)])
     return [form for form in forms if form.casefold() == piece]
 
 

@@ -21,7 +21,7 @@ _IR_VERSION = 8
 _BITS_OF_A_FLOAT = 23
 
 
-def onnx_model(model: RawModel) -> onnx.ModelProto:
+def onnx_model(model: RawModel) -> bytes:
     names = [column.name for column in model.columns]
     graph = Graph(names)
     positions = cache(lambda at: _level_positions(graph, model.columns[at]))
@@ -43,11 +43,22 @@ def onnx_model(model: RawModel) -> onnx.ModelProto:
             name += "_"
         names.append(graph("Reshape", value, [-1], output=name))
         outputs.append(helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), ["rows"]))
+    return _finished(graph, model.columns, outputs)
+
+
+def level_model(column: Column) -> bytes:
+    """Only the part of the graph that looks up a column's levels."""
+    graph = Graph([column.name])
+    positions = helper.make_tensor_value_info(_level_positions(graph, column), TensorProto.INT64, ["rows"])
+    return _finished(graph, [column], [positions])
+
+
+def _finished(graph: Graph, columns: Sequence[Column], outputs: list[onnx.ValueInfoProto]) -> bytes:
     inputs = [
         helper.make_tensor_value_info(
             column.name, TensorProto.STRING if column.kind == "category" else TensorProto.DOUBLE, ["rows", 1]
         )
-        for column in model.columns
+        for column in columns
     ]
     return helper.make_model(
         helper.make_graph(graph.nodes, "shiftprune", inputs, outputs, graph.constants),
@@ -55,7 +66,8 @@ def onnx_model(model: RawModel) -> onnx.ModelProto:
         ir_version=_IR_VERSION,
         producer_name="shiftprune",
         producer_version=__version__,
-    )
+        doc_string="Run it with ONNX Runtime. Give dates as days since 1970, and durations as seconds.",
+    ).SerializeToString()
 
 
 def _level_positions(graph: Graph, column: Column) -> str:

@@ -95,6 +95,16 @@ class RawModel:
         return self.left == np.arange(len(self.left))
 
     @property
+    def used_variables(self) -> set[int]:
+        return {*self.variable[~self.is_leaf].tolist(), *(at for at, _, _ in self.linear_tables())}
+
+    @property
+    def used_columns(self) -> dict[int, Column]:
+        """The columns that the answer depends on, by position."""
+        used = sorted({variable % len(self.columns) for variable in self.used_variables})
+        return {at: self.columns[at] for at in used}
+
+    @property
     def answer_names(self) -> list[str]:
         return list(self.target.prediction_table(np.zeros((0, *self.target.shape))).columns)
 

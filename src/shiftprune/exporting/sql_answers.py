@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from shiftprune.exporting.raw_model import RawModel
-from shiftprune.exporting.sql_text import case, literal
-from shiftprune.exporting.sql_variables import Step
+from shiftprune.exporting.sql_text import Step, case, literal
 
 # PostgreSQL raises an error where an exponential overflows or underflows.
 _FARTHEST_EXPONENT = 80

@@ -1,47 +1,70 @@
 """A model as one SELECT statement, in the SQL that DuckDB, SQLite and PostgreSQL share."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from shiftprune.exporting.raw_model import RawModel
 from shiftprune.exporting.sql_answers import answer_steps
-from shiftprune.exporting.sql_text import case, double, identifier, literal, total
-from shiftprune.exporting.sql_variables import Step, variable_steps
+from shiftprune.exporting.sql_text import (
+    EITHER_EXPLAINED,
+    Step,
+    case,
+    double,
+    either,
+    identifier,
+    literal,
+    total,
+)
+from shiftprune.exporting.sql_variables import variable_names, variable_steps
 from shiftprune.model.calibration import MARGIN
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.values import listed
 
+# A planner would copy a step's expressions into each of their thousands of uses. A WITH of its own stops
+# PostgreSQL from that, and unlike MATERIALIZED lets a filter on a view reach the table. SQLite needs a LIMIT.
+_OPENING, _CLOSING = "WITH apart AS (SELECT 1) ", " " + either("LIMIT -1 OFFSET 0", "").rstrip(" ")
+# A filter on an answer would be pushed down too, and grow with each step. None is pushed past RANDOM.
+_UNFILTERED = "RANDOM() IS NOT NULL"
+_LONGEST_RULE = 12
 
-def sql_query(model: RawModel, table: str, keep: Sequence[str]) -> str:
+
+def query_steps(model: RawModel) -> tuple[list[Step], list[Step]]:
+    """The steps that read the columns, and those that go on to the answer."""
+    return variable_steps(model), [*_score_steps(model), *answer_steps(model)]
+
+
+def statement(steps: Sequence[Step], table: str, keep: Sequence[str] = ()) -> str:
     """Each step is a common table expression that reads the one before it."""
-    names = [name.casefold() for name in (*keep, *model.answer_names)]
+    names = [name.casefold() for name in (*keep, *steps[-1])]
     if twice := [name for name in keep if names.count(name.casefold()) > 1]:
         raise InputError(
             f"The query would return two columns named {listed(twice[:1])}. Drop one from `keep`."
         )
-    used = {*model.variable[~model.is_leaf].tolist(), *(at for at, _, _ in model.linear_tables())}
-    steps = [*variable_steps(model, used), *_score_steps(model), *answer_steps(model)]
     kept = [f"kept{at}" for at in range(len(keep))]
     # SQLite would take an unknown name in double quotes for a text, unless it has its table before it.
-    carried = [f"source.{identifier(name)} AS {alias}" for name, alias in zip(keep, kept, strict=True)]
+    carried = {alias: f"source.{identifier(name)}" for name, alias in zip(keep, kept, strict=True)}
     source, expressions = ".".join(map(identifier, table.split("."))) + " AS source", []
     for number, step in enumerate(steps[:-1], start=1):
-        select = _select([*carried, *(f"{value} AS {name}" for name, value in step.items())], source)
-        # Otherwise the planner copies a step's expressions into each of their thousands of uses.
-        expressions.append(f"shiftprune_{number} AS MATERIALIZED (\n{select}\n)")
-        source, carried = f"shiftprune_{number}", kept
-    answers = [*zip(keep, kept, strict=True), *steps[-1].items()]
-    select = _select([f"{value} AS {identifier(name)}" for name, value in answers], source)
-    return "WITH " + ",\n".join(expressions) + f"\n{select}\n"
+        select = _select(carried | step, source)
+        select = _OPENING + select + _CLOSING if number > 1 else select + "\n"
+        expressions.append(f"shiftprune_{number} AS ({select})")
+        source, carried = f"shiftprune_{number}", {alias: alias for alias in kept}
+    answers = {identifier(name): alias for name, alias in zip(keep, kept, strict=True)}
+    answers |= {identifier(name): case([(_UNFILTERED, value)]) for name, value in steps[-1].items()}
+    return f"WITH\n{EITHER_EXPLAINED}\n" + ",\n".join(expressions) + f"\n{_select(answers, source)}\n"
 
 
-def _select(columns: Sequence[str], source: str) -> str:
-    return "SELECT\n  " + ",\n  ".join(columns or ["0 AS nothing_read"]) + f"\nFROM {source}"
+def _select(step: Step, source: str) -> str:
+    passed_on = ", ".join(name for name, value in step.items() if name == value)
+    computed = [f"{value} AS {name}" for name, value in step.items() if name != value]
+    return "SELECT\n  " + ",\n  ".join(filter(None, [passed_on, *computed])) + f"\nFROM {source}"
 
 
 def _score_steps(model: RawModel) -> list[Step]:
-    trees, calibration = _TreeWriter(model), model.calibration
+    names, calibration = variable_names(model), model.calibration
+    trees = _TreeWriter(model, names)
     offsets = np.broadcast_to(model.linear.intercept if model.linear else 0.0, model.n_scores)
     sums, scores = {}, {}
     for at, intercept in enumerate(np.broadcast_to(calibration.intercept, model.n_scores)):
@@ -49,9 +72,9 @@ def _score_steps(model: RawModel) -> list[Step]:
         for column, knots, values in model.linear_tables():
             is_category = model.columns[column].kind == "category"
             terms.append(
-                case(enumerate(map(literal, values[:-1, at])), literal(values[-1, at]), f"v{column}")
+                case(enumerate(map(literal, values[:-1, at])), literal(values[-1, at]), names[column])
                 if is_category
-                else _interpolation(f"v{column}", knots, values[:, at])
+                else _interpolation(names[column], knots, values[:, at])
             )
         sums[name := f"sum{at}"] = total(terms)
         if calibration.scale == "probability":
@@ -64,16 +87,19 @@ class _TreeWriter:
     """A CASE goes on with WHEN into one child of each split, and nests a new CASE only for the other.
 
     Nesting the shallower child keeps even a very deep tree within the limits of SQLite's parser.
+    A tree in which only one leaf counts is written as a rule, with the conditions that lead to that leaf.
     """
 
-    def __init__(self, model: RawModel) -> None:
-        self._roots, self._branches = model.starts[:-1].tolist(), dict[int, tuple[str, int, int]]()
+    def __init__(self, model: RawModel, names: Sequence[str]) -> None:
+        self._model, self._names, self._is_leaf = model, names, model.is_leaf
+        self._branches, self._parents = dict[int, tuple[str, int, int]](), dict[int, int]()
         nesting = [0] * len(model.left)
-        for node in np.flatnonzero(~model.is_leaf)[::-1].tolist():
+        for node in np.flatnonzero(~self._is_leaf)[::-1].tolist():
             left = int(model.left[node])
             nested, continued = sorted([left, left + 1], key=nesting.__getitem__)
             nesting[node] = max(nesting[nested] + 1, nesting[continued])
-            self._branches[node] = _condition(model, node, nested != left), nested, continued
+            self._branches[node] = self._condition(nested, node), nested, continued
+            self._parents |= {left: node, left + 1: node}
 
     def expressions(self, values: np.ndarray) -> list[str]:
         def written(node: int) -> str:
@@ -83,23 +109,38 @@ class _TreeWriter:
                 branches.append((condition, written(nested)))
             return case(branches, literal(values[node]))
 
-        return [written(root) for root in self._roots]
+        counts, trees = self._is_leaf & (values != 0), []
+        for root, end in itertools.pairwise(self._model.starts.tolist()):
+            leaves = (root + np.flatnonzero(counts[root:end])).tolist()
+            is_rule = len(leaves) == 1 and 1 < end - root <= 2 * _LONGEST_RULE + 1
+            trees.append(
+                case([(self._path(*leaves), literal(values[leaves[0]]))], 0) if is_rule else written(root)
+            )
+        return trees
 
+    def _path(self, node: int) -> str:
+        conditions = []
+        while node in self._parents:
+            conditions.append(self._condition(node, node := self._parents[node]))
+        return " AND ".join(f"({each})" if " OR " in each else each for each in reversed(conditions))
 
-def _condition(model: RawModel, node: int, right: bool) -> str:
-    """Holds for the rows that go right at this node, or for those that go left."""
-    variable, bound = model.variable[node], model.bound[node]
-    if model.is_equality[node]:
-        return f"v{variable} {'=' if right else '<>'} {int(bound)}"
-    if np.isinf(bound):
-        tests = [f"v{variable} IS NOT NULL"] * bool((bound < 0) == right)
-    else:
-        # SQLite can misread the last bit of a number that is written with the fewest digits.
-        tests = [f"v{variable} {'>' if right else '<='} {bound:.16e}"]
-    may_be_missing = variable < len(model.columns) and model.columns[variable].kind != "category"
-    if may_be_missing and model.missing_goes_right[node] == right:
-        tests.append(f"v{variable} IS NULL")
-    return " OR ".join(tests) or "1 = 0"
+    def _condition(self, child: int, node: int) -> str:
+        """Holds for the rows that go from a node to this child of it."""
+        model = self._model
+        variable, bound, right = model.variable[node], model.bound[node], child != model.left[node]
+        name = self._names[variable]
+        if model.is_equality[node]:
+            return f"{name} {'=' if right else '<>'} {int(bound)}"
+        if np.isinf(bound):
+            tests = [f"{name} IS NOT NULL"] * bool((bound < 0) == right)
+        else:
+            # SQLite can misread the last bit of a number that is written with the fewest digits.
+            digits = f"{bound:.17g}"
+            tests = [f"{name} {'>' if right else '<='} {digits if 'e' in digits else digits + 'e0'}"]
+        may_be_missing = variable < len(model.columns) and model.columns[variable].kind != "category"
+        if may_be_missing and model.missing_goes_right[node] == right:
+            tests.append(f"{name} IS NULL")
+        return " OR ".join(tests) or "1 = 0"
 
 
 def _interpolation(name: str, knots: np.ndarray, values: np.ndarray) -> str:

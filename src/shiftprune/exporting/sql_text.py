@@ -8,6 +8,11 @@ from shiftprune.runtime.errors import InputError
 
 # Engines limit the depth of an expression, and each plus sign adds a level.
 _TERMS_IN_A_GROUP = 30
+DIGITS = "0123456789"
+EITHER_EXPLAINED = "-- /*/**/a--*/b is a in SQLite, and b in DuckDB and PostgreSQL, whose comments nest."
+
+# The expression for each column of one SELECT, by its name.
+Step = dict[str, str]
 
 
 def identifier(name: str) -> str:
@@ -25,16 +30,34 @@ def literal(value: object) -> str:
         # Without an exponent, DuckDB reads a decimal of fixed precision.
         text = repr(float(value))
         return text if "e" in text else f"{text}e0"
-    return _quoted(str(value), "'")
+    # Python's drivers for PostgreSQL take a percent sign for a placeholder, even in quotes.
+    parts = [_quoted(part, "'") for part in str(value).split("%")]
+    return f" || {either('CHAR', 'CHR')}(37) || ".join(parts)
+
+
+def either(in_sqlite: str, elsewhere: str) -> str:
+    """SQL that differs by engine. Both parts lie in comments, so neither may hold a user's text."""
+    return f"/*/**/{in_sqlite}--*/{elsewhere}\n    "
+
+
+def replaced(text: str, replacements: Iterable[tuple[str, str]]) -> str:
+    for old, new in replacements:
+        text = f"REPLACE({text}, {literal(old)}, {literal(new)})"
+    return text
+
+
+def contains(text: str, part: str) -> str:
+    return f"{replaced(text, [(part, '')])} <> {text}"
 
 
 def double(expression: str) -> str:
     return f"CAST({expression} AS DOUBLE PRECISION)"
 
 
-def case(branches: Iterable[tuple[object, object]], otherwise: object, subject: str = "") -> str:
+def case(branches: Iterable[tuple[object, object]], otherwise: object = "NULL", subject: str = "") -> str:
     whens = " ".join(f"WHEN {test} THEN {result}" for test, result in branches)
-    return f"CASE {subject + ' ' if subject else ''}{whens} ELSE {otherwise} END" if whens else str(otherwise)
+    end = "END" if otherwise == "NULL" else f"ELSE {otherwise} END"
+    return f"CASE {subject + ' ' if subject else ''}{whens} {end}" if whens else str(otherwise)
 
 
 def total(terms: Sequence[str]) -> str:

@@ -1,16 +1,18 @@
 """Choose the format of an export, and write its file."""
 
+import warnings
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
+from shiftprune.exporting.checks import check_graph, check_query
 from shiftprune.exporting.raw_model import RawModel
-from shiftprune.exporting.sql_query import sql_query
+from shiftprune.exporting.sql_query import query_steps, statement
 from shiftprune.model import Model
 from shiftprune.runtime.atomic import atomic_file
-from shiftprune.runtime.errors import InputError, unknown
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning, unknown
 from shiftprune.runtime.output_folder import check_writable
-from shiftprune.tables.values import as_list
+from shiftprune.tables.values import as_list, listed
 
 _FORMATS = ("onnx", "sql")
 _DEFAULT_TABLE = "input_rows"
@@ -25,6 +27,8 @@ def export(
     keep: str | Sequence[str] = (),
 ) -> None:
     """Write a model of trees as one file that gives the columns of `predict_table`, without shiftprune.
+
+    The file is first run on made-up rows. A warning names each column that it cannot read as training did.
 
     Args:
         model: The model.
@@ -42,7 +46,7 @@ def export(
     check_writable(path.parent)
     raw = RawModel.of(getattr(model, "model_", model))
     table = _DEFAULT_TABLE if table is None else str(table)
-    content = sql_query(raw, table, kept).encode() if format == "sql" else _onnx_file(raw)
+    content = _sql_file(model, raw, table, kept) if format == "sql" else _onnx_file(model, raw)
     with atomic_file(path) as scratch:
         scratch.write_bytes(content)
 
@@ -59,11 +63,28 @@ def _format_of(path: Path, asked: str | None) -> str:
     return chosen
 
 
-def _onnx_file(model: RawModel) -> bytes:
+def _sql_file(model: Model, raw: RawModel, table: str, keep: list[str]) -> bytes:
+    reading, answering = query_steps(raw)
+    query = statement([*reading, *answering], table, keep)
+    check_query(model, raw, reading, answering)
+    names = [table, *keep, *(column.name for column in raw.used_columns.values()), *raw.answer_names]
+    if with_percent := [name for name in names if "%" in name]:
+        warnings.warn(
+            f"The query has a percent sign in the names {listed(with_percent)}, which psycopg can take for a "
+            "placeholder. If it does, run query.replace('%', '%%'), or make a view of the query.",
+            ShiftPruneWarning,
+            stacklevel=3,
+        )
+    return query.encode()
+
+
+def _onnx_file(model: Model, raw: RawModel) -> bytes:
     try:
         from shiftprune.exporting.onnx_graph import onnx_model
     except ModuleNotFoundError as error:
         if error.name != "onnx":
             raise
         raise InputError("Writing ONNX needs the onnx package: pip install 'shiftprune[onnx]'.") from None
-    return onnx_model(model).SerializeToString()
+    graph = onnx_model(raw)
+    check_graph(model, raw, graph)
+    return graph
