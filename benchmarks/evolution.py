@@ -19,7 +19,8 @@ from sklearn.metrics import roc_auc_score
 import shiftprune as sp
 from benchmarks import markdown
 from benchmarks.suite.binary import BINARY
-from benchmarks.suite.preparing import RECIPES, table_options
+from benchmarks.suite.preparing import RECIPES
+from benchmarks.suite.recipe import table_options
 from shiftprune.finishing.building import build_model
 from shiftprune.proxies import PoolViews, as_proxy
 from shiftprune.proxies.scorer import random_ensembles

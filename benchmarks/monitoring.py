@@ -18,7 +18,8 @@ import numpy as np
 import pandas as pd
 
 import shiftprune as sp
-from benchmarks.suite.preparing import KINDS, table_options
+from benchmarks.suite.preparing import KINDS
+from benchmarks.suite.recipe import table_options
 
 SIZES, MOST_FILES = (50, 500), 8
 BREAKS = {

@@ -1,11 +1,11 @@
-"""Sixteen real tasks with large shifts, and a comparison with AutoGluon on the eight binary ones.
+"""Twenty-six real tasks with large shifts, and a comparison with AutoGluon on the eight binary ones.
 
     python -m benchmarks.suite prepare --out suite
     shiftprune run suite/suite.yaml --out suite/ours
     python -m benchmarks.suite autogluon suite --out suite/autogluon
     python -m benchmarks.suite table suite/ours --autogluon suite/autogluon
 
-For the other eight, run multiclass.yaml or regression.yaml, and `table` without --autogluon.
+For the others, run multiclass.yaml, regression.yaml or trends.yaml, and `table` without --autogluon.
 It needs `pip install --group suite`. The raw files are third parties' copies whose licences are unchecked,
 so do not pass on the tables that `prepare` writes.
 """
@@ -58,7 +58,7 @@ def parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True)
 
     command = commands.add_parser("prepare", help="write each task's table, and the study files")
-    command.add_argument("tasks", nargs="*", metavar="TASK", help="by default, all sixteen")
+    command.add_argument("tasks", nargs="*", metavar="TASK", help="by default, all")
     command.add_argument("--out", type=Path, required=True)
     command.set_defaults(run=lambda options: prepare(options.out, options.tasks))
 

@@ -10,11 +10,12 @@ import yaml
 import shiftprune as sp
 from benchmarks.suite.binary import BINARY
 from benchmarks.suite.multiclass import MULTICLASS
-from benchmarks.suite.recipe import Recipe
+from benchmarks.suite.recipe import Recipe, table_options
 from benchmarks.suite.regression import REGRESSION
+from benchmarks.suite.trends import TRENDS
 from shiftprune.runtime.errors import InputError, unknown
 
-RECIPES = {recipe.name: recipe for recipe in (*BINARY, *MULTICLASS, *REGRESSION)}
+RECIPES = {recipe.name: recipe for recipe in (*BINARY, *MULTICLASS, *REGRESSION, *TRENDS)}
 STUDY_FILE = "suite.yaml"
 KINDS = {"binary": BINARY, "multiclass": MULTICLASS, "regression": REGRESSION}
 TUNING_TRIALS = 5
@@ -30,19 +31,24 @@ def prepare(out: Path, names: Sequence[str] = ()) -> None:
     for recipe in recipes:
         table = recipe.make()
         table.to_parquet(out / f"{recipe.name}.parquet", index=False)
-        print(f"{recipe.name}: {len(table):,} rows, {table['shifted'].sum():,} shifted", file=sys.stderr)
+        print(f"{recipe.name}: {len(table):,} rows", file=sys.stderr)
         tables[recipe.name] = table
     (out / "CREDITS.md").write_text("".join(map(_credit, recipes)), encoding="utf-8")
-    for kind, of_kind in KINDS.items():
+    for kind, of_kind in (KINDS | {"trends": TRENDS}).items():
         if chosen := {recipe.name: tables[recipe.name] for recipe in of_kind if recipe.name in tables}:
             write_study(out, chosen, kind)
 
 
 def write_study(out: Path, tables: dict[str, pd.DataFrame], kind: str = "binary") -> None:
+    task = kind if kind in KINDS else "regression"
     study = {
         "description": f"The {kind} tasks of the shift suite, with every default, against tuned boosters.",
         "datasets": [
-            {"data": f"{name}.parquet", "task": kind, **table_options(table)}
+            {
+                "data": f"{name}.parquet",
+                "task": task,
+                **(RECIPES[name].options(table) if name in RECIPES else table_options(table)),
+            }
             for name, table in tables.items()
         ],
         "seeds": [0, 1, 2],
@@ -52,12 +58,6 @@ def write_study(out: Path, tables: dict[str, pd.DataFrame], kind: str = "binary"
     }
     text = yaml.safe_dump(study, sort_keys=False, default_flow_style=None)
     (out / (STUDY_FILE if kind == "binary" else f"{kind}.yaml")).write_text(text, encoding="utf-8")
-
-
-def table_options(table: pd.DataFrame) -> dict[str, str | list[str]]:
-    """The options with which `load_task` and `Task.from_frame` take a recipe's table."""
-    shifted = sorted(set(table.loc[table["shifted"], "domain"]))
-    return {"target": "label", "domain": "domain", "ood": shifted, "drop": "shifted"}
 
 
 def export_splits(prepared: Path, out: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""What every recipe gives: a table of features, then `label`, `domain` and `shifted`."""
+"""What every recipe gives: a table of features, then `label`, and `domain` and `shifted` or else `year`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,10 +16,28 @@ class Recipe:
     make: Callable[[], pd.DataFrame]
     credit: str
     raw_files: tuple[RawFile, ...] = ()
+    # Of a task with a trend: the first year of the shifted rows.
+    shifted_from: int | None = None
 
     @property
     def name(self) -> str:
         return self.make.__name__
+
+    def options(self, table: pd.DataFrame) -> dict[str, str | list[str]]:
+        """Those with which `load_task` and `Task.from_frame` take the table."""
+        if self.shifted_from:
+            return {"target": "label", "time": "year", "ood": f">={self.shifted_from}"}
+        return table_options(table)
+
+
+def table_options(table: pd.DataFrame) -> dict[str, str | list[str]]:
+    shifted = sorted(set(table.loc[table["shifted"], "domain"]))
+    return {"target": "label", "domain": "domain", "ood": shifted, "drop": "shifted"}
+
+
+def trend_table(rows: pd.DataFrame, features: str, label: pd.Series) -> pd.DataFrame:
+    table = rows[features.split()].assign(label=label, year=rows["year"])[np.isfinite(label)]
+    return pd.DataFrame({name: _plain(column) for name, column in table.reset_index(drop=True).items()})
 
 
 def task_table(
