@@ -18,6 +18,10 @@ parameters:
   # A split takes one level against the rest. Splits between sets of levels overfit where levels are many.
   max_cat_to_onehot: 100000
   max_cat_threshold: 8
+# With a column of 30 levels or more, it is fitted with these too, and the better one on `validation` is kept.
+for_many_levels:
+  max_cat_to_onehot: 4
+  max_cat_threshold: 64
 search_space:
   learning_rate: {low: 0.04, high: 0.12, log: true}
   max_depth: {low: 3, high: 8}

@@ -22,6 +22,7 @@ from shiftprune.study import Study, greedy_ensemble
 from shiftprune.task.task import Task
 
 _TUNING_SEED = 0
+_MANY_LEVELS = 30
 
 
 class Inputs(NamedTuple):
@@ -108,8 +109,26 @@ def fit_library(settings: LibrarySettings, inputs: Inputs) -> Fitted:
     training = prepare(inputs.task, settings)
     tuned = tuned_settings(inputs.name, settings, inputs.task, training)
     with progress(f"Fitting {inputs.name}"):
-        learner = fit_prepared(inputs.name, training, tuned, inputs.seed)
+        learners = [
+            fit_prepared(inputs.name, training, each, inputs.seed) for each in _rivals(tuned, training)
+        ]
+    learner = max(learners, key=lambda each: _validation_score(each, training))
     return Fitted(learner, learner.n_trees, learner.file_bytes(), "source", learner, learner.parameters)
+
+
+def _rivals(settings: LibrarySettings, training: Training) -> list[LibrarySettings]:
+    columns = [training.features.encoder.columns[at] for at in training.features.categories]
+    if not settings.for_many_levels or all(len(column.levels) < _MANY_LEVELS for column in columns):
+        return [settings]
+    return [
+        settings,
+        settings.model_copy(update={"parameters": settings.parameters | settings.for_many_levels}),
+    ]
+
+
+def _validation_score(learner: Learner, training: Training) -> float:
+    matrix, labels, _, weights = training.validation
+    return training.target.headline_value(labels, learner.library.scores(matrix), weights)
 
 
 def tuned_settings(name: str, settings: LibrarySettings, task: Task, training: Training) -> LibrarySettings:
@@ -117,8 +136,6 @@ def tuned_settings(name: str, settings: LibrarySettings, task: Task, training: T
         return settings.model_copy(update={"parameters": parameters})
 
     def score(parameters: Parameters) -> float:
-        matrix, labels, _, weights = training.validation
-        scores = fit_prepared(name, training, using(parameters), _TUNING_SEED).library.scores(matrix)
-        return training.target.headline_value(labels, scores, weights)
+        return _validation_score(fit_prepared(name, training, using(parameters), _TUNING_SEED), training)
 
     return using(tuned_parameters(name, settings, task.fingerprint("train", "validation"), score))

@@ -116,6 +116,12 @@ def baseline_settings(
                 entry: value for entry, value in (values[key] | override).items() if value is not None
             }
         values[key] = override
+    if "for_many_levels" in values and "for_many_levels" not in (overrides or {}):
+        # What the user has set is not second-guessed.
+        chosen = (overrides or {}).get("parameters") or {}
+        values["for_many_levels"] = {
+            key: each for key, each in values["for_many_levels"].items() if key not in chosen
+        }
     if trials is not None and "trials" in values:
         values["trials"] = trials
     try:

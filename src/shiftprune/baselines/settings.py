@@ -43,10 +43,14 @@ class Range(Settings):
 
 
 class LibrarySettings(BaselineSettings, LearnerSettings):
-    """A model of another library, which can be tuned. `search_space` uses that library's own names."""
+    """A model of another library, which can be tuned. `search_space` uses that library's own names.
+
+    Where a column has many levels, it is also fitted with the parameters `for_many_levels`.
+    """
 
     trials: pydantic.NonNegativeInt
     search_space: dict[str, Range]
+    for_many_levels: Parameters = pydantic.Field(default_factory=dict)
 
 
 class RefitSettings(BaselineSettings):

@@ -26,7 +26,9 @@ logger = logging.getLogger(__name__)
 
 def journal_path(name: str, settings: LibrarySettings, rows_digest: str) -> Path:
     """The number of trials is no part of the key, so a longer tuning continues a shorter one."""
-    key = json.dumps([rows_digest, settings.model_dump(exclude={"trials"})], sort_keys=True)
+    key = json.dumps(
+        [rows_digest, settings.model_dump(exclude={"trials", "for_many_levels"})], sort_keys=True
+    )
     return cache_folder() / "tuning" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.journal"
 
 
