@@ -6,7 +6,6 @@ import shiftprune as sp
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.study_file import StudyFile
 from shiftprune.finishing.building import blend, fit_linear_model
-from shiftprune.finishing.families import DEFAULT_TEACHER
 
 MEMBERS = range(10)
 
@@ -16,7 +15,10 @@ def prior(task, strategy="prior"):
 
 
 def test_the_default_teacher_can_be_spelt_out(pool, task):
-    rows, text = task.splits["validation"].frame, ",".join(f"{k}={v}" for k, v in DEFAULT_TEACHER.items())
+    rows, text = (
+        task.splits["validation"].frame,
+        ",".join(f"{k}={v}" for k, v in task.outcome.usual_teacher.items()),
+    )
     usual, spelt = (
         sp.build_model(pool, task, MEMBERS, **each) for each in ({"distill": True}, {"teacher": text})
     )

@@ -43,6 +43,7 @@ class Column:
         has_strays: Whether training had a few unreadable texts. Any such text then counts as missing.
         calendar: The cycles of a date that are further features, each as the number of its slot.
         written: For exports, what `written_forms` found. Models of releases before 0.3 have none.
+        is_exposure: Whether the number multiplies the prediction. Its feature is then always 0.
     """
 
     name: str
@@ -58,6 +59,7 @@ class Column:
     has_strays: bool = False
     calendar: tuple[CycleName, ...] = ()
     written: tuple[str, ...] = field(default=(), compare=False)
+    is_exposure: bool = False
 
     @classmethod
     def fit(cls, values: pd.Series, notation: Notation = PLAIN) -> Self:
@@ -155,6 +157,8 @@ class Column:
 
     def feature_of(self, values: np.ndarray) -> np.ndarray:
         """The first feature: `values` in single precision, or their ranks among the `cuts`."""
+        if self.is_exposure:
+            return np.zeros(len(values), np.float32)
         if not self.cuts:
             return values.clip(-_LARGEST, _LARGEST).astype(np.float32)
         return np.where(np.isnan(values), np.nan, np.searchsorted(self.cuts, values)).astype(np.float32)

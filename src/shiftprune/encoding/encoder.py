@@ -11,6 +11,7 @@ import pandas as pd
 from shiftprune.encoding.column import CalendarPart, Column
 from shiftprune.encoding.compact import CompactReader, CompactRows
 from shiftprune.encoding.stored import columns_from_dict, columns_to_dict
+from shiftprune.runtime.errors import InputError
 from shiftprune.tables import limits
 from shiftprune.tables.frames import TableLike, as_frame
 from shiftprune.tables.table import PLAIN, Notation
@@ -83,6 +84,22 @@ class Encoder:
     def term_columns(self) -> tuple[Column, ...]:
         """What a linear part has a table for: each column, and then each calendar part as a category."""
         return self.columns + self.parts
+
+    @cached_property
+    def exposure(self) -> Column | None:
+        return next((column for column in self.columns if column.is_exposure), None)
+
+    def exposures(self, rows: TableLike, source: str = "The table") -> np.ndarray | float:
+        """What each row's rate is multiplied by."""
+        if self.exposure is None:
+            return 1.0
+        values = self.exposure.values(self.select(rows, source)[self.columns.index(self.exposure)])
+        if n_faulty := np.count_nonzero(~((values > 0) & (values < np.inf))):
+            raise InputError(
+                f"{source}'s `exposure` {self.exposure.name!r} is zero, negative, infinite or missing in "
+                f"{n_faulty:,} of {len(values):,} rows. Correct those rows, or leave them out."
+            )
+        return values
 
     def select_terms(self, frame: TableLike) -> list[pd.Series]:
         """The raw values for each of `term_columns`."""

@@ -14,7 +14,7 @@ from shiftprune.runtime.errors import InputError
 
 _FIELDS_OF_FORMAT_1 = {"name", "kind", "levels", "has_other", "lookalikes", "spelling"}
 # With the format that each needs.
-_LATER_FIELDS = {"cuts": 2, "rates": 2, "calendar": 3}
+_LATER_FIELDS = {"cuts": 2, "rates": 2, "calendar": 3, "is_exposure": 3}
 _NOTATION = ("unit", "has_strays", "written")
 
 

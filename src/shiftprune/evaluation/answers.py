@@ -34,7 +34,8 @@ def rival_answers(name: str, rival: Any, model: Predictor, table: Any, positions
         if not hasattr(rival, "predict"):
             raise InputError(f"`against` takes fitted models, and {name} is a {type(rival).__name__}.")
         frame = _plain_table(table, model).iloc[positions]
-        return _foreign_answers(name, rival, _inputs(name, rival, frame, features), target)
+        answers = _foreign_answers(name, rival, _inputs(name, rival, frame, features), target)
+        return answers.scaled(1 / model.encoder.exposures(frame))
     if rival.target.kind != target.kind:
         raise InputError(
             f"{name} is a {rival.target.kind} model, and cannot be compared with a {target.kind} one."
@@ -42,7 +43,8 @@ def rival_answers(name: str, rival: Any, model: Predictor, table: Any, positions
     frame = read_like(table, rival.encoder.columns, [], features, "The table").iloc[positions]
     answers = own_answers(rival, frame)
     if answers.predicted is None:
-        return answers
+        ours = read_like(table, model.encoder.columns, [], features, "The table").iloc[positions]
+        return answers.scaled(rival.encoder.exposures(frame) / model.encoder.exposures(ours))
     order = _class_order(name, rival.target.classes, target)
     by_class = _column_for_each_class(answers.expected)
     return Answers(_in_order(by_class, order), np.argsort(order)[answers.predicted.astype(int)])

@@ -31,6 +31,8 @@ def onnx_model(model: RawModel) -> bytes:
         score = graph("Add", score, part)
     if model.calibration.scale == "probability":
         score = graph("Log", graph("Div", graph("Add", score, MARGIN), graph("Sub", 1 + MARGIN, score)))
+    elif model.calibration.scale == "log":
+        score = graph("Log", graph("Add", score, MARGIN))
     score = graph("Mul", score, float(model.calibration.slope))
     score = graph("Add", score, np.array(model.calibration.intercept, float))
 
@@ -179,6 +181,9 @@ class _Formulas:
 
     def multiply(self, first: str, second: str | float) -> str:
         return self._graph("Mul", first, second if isinstance(second, str) else float(second))
+
+    def at_least(self, value: str, least: float) -> str:
+        return self._graph("Max", value, float(least))
 
     def exp(self, exponent: str) -> str:
         return self._graph("Exp", exponent)

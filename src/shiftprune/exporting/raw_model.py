@@ -54,6 +54,8 @@ class RawModel:
                 "Only a model made of trees can be exported, and this one holds other estimators. "
                 "Serve it with MLflow, or prune a pool of trees or a forest."
             )
+        if model.encoder.exposure:
+            raise InputError("A model with an `exposure` cannot be exported. Serve it with MLflow.")
         trees, columns = model._parts.trees, model.encoder.columns
         features, thresholds = trees.nodes["input"] >> 1, trees.nodes["threshold"]
         variable = model.encoder.feature_columns[features]

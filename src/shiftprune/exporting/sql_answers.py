@@ -29,6 +29,9 @@ class _Formulas:
     def multiply(self, first: str, second: str | float) -> str:
         return f"{first} * {second if isinstance(second, str) else literal(float(second))}"
 
+    def at_least(self, value: str, least: float) -> str:
+        return case([(f"{value} < {literal(float(least))}", literal(float(least)))], value)
+
     def exp(self, exponent: str) -> str:
         far = _FARTHEST_EXPONENT
         return f"EXP({case([(f'{exponent} > {far}', far), (f'{exponent} < -{far}', -far)], exponent)})"

@@ -79,6 +79,8 @@ def _score_steps(model: RawModel) -> list[Step]:
         sums[name := f"sum{at}"] = total(terms)
         if calibration.scale == "probability":
             name = f"LN(({name} + {literal(MARGIN)}) / ({literal(1 + MARGIN)} - {name}))"
+        elif calibration.scale == "log":
+            name = f"LN({name} + {literal(MARGIN)})"
         scores[f"score{at}"] = f"{literal(calibration.slope)} * {name} + {literal(intercept)}"
     return [sums, scores]
 

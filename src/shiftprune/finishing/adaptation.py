@@ -29,6 +29,7 @@ _log = logging.getLogger(__name__)
 def adapt_to(model: Model, rows: Split) -> Model:
     """The model with its values corrected. `operations.adapt` also records the step."""
     _check(model, rows)
+    model = replace_parts(model, target=model.target.admitting(rows.labels))
     with progress("Adapting"):
         start, rows = as_plain_sum(model, rows.frame), _affordable(model, rows)
         variances = _likely_variances(start, rows)

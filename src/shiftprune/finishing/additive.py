@@ -29,7 +29,7 @@ def as_plain_sum(model: Model, frame: pd.DataFrame) -> Model:
         return model
     trees = parts.trees
     values = (trees.values.T * np.repeat(model.weights, trees.node_counts)).T
-    if calibration.scale == "probability":
+    if not calibration.is_straight:
         values, intercept = _imitating(model, parts, values, frame), np.zeros(model.target.shape).tolist()
     else:
         values, intercept = calibration.slope * values, calibration.intercept
@@ -46,7 +46,7 @@ def _reaching(linear: LinearPart, encoder: Encoder, frame: pd.DataFrame) -> Line
     """The same scores, with knots where many rows lie beyond the old ones, so a slope can go on there."""
     knots, values = list(linear.knots), list(linear.values)
     for at, (column, raw) in enumerate(zip(encoder.columns, encoder.select(frame), strict=True)):
-        if column.kind != "number":
+        if column.kind != "number" or column.is_exposure:
             continue
         numbers = column.values(raw)
         if not len(numbers := numbers[np.abs(numbers) < _LARGEST_KNOT]):

@@ -57,7 +57,7 @@ def build_model(
     if not isinstance(pool, Pool) or not isinstance(task, Task):
         raise InputError(f"Expected a Pool and a Task, not {type(pool).__name__} and {type(task).__name__}.")
     recipe = FinishingOptions(**options)
-    weighted, refine, mix = recipe.weighted, recipe.refine, teacher_families(recipe.teacher)
+    weighted, refine, mix = recipe.weighted, recipe.refine, teacher_families(recipe.teacher, task.outcome)
     if weights is not None and (weighted or refine):
         raise InputError("`weighted` and `refine` would replace your weights. Leave out one or the other.")
     check_same_training(pool, task)
@@ -69,7 +69,7 @@ def build_model(
     if len(shares) < len(members):
         parts, members = subset(pool, shares.index, task.encoder), shares.index.to_numpy()
     distill = distills(recipe, isinstance(parts, TreeMembers))
-    factors, scale = shares.to_numpy(copy=True), pool.scale
+    factors, scale = shares.to_numpy(copy=True), task.outcome.averaged_scale(pool.scale)
     if refine:
         parts, factors, scale = refine_trees(parts, task), np.ones(len(parts)), task.outcome.score_scale
     model = _calibrated(task, parts, members, factors, scale)
@@ -93,7 +93,7 @@ def distills(recipe: FinishingOptions, of_trees: bool) -> bool:
 
 def blend(pool: Pool, task: Task, members: Sequence[int] | np.ndarray, teacher: Any = None) -> Teacher:
     """The teacher of `build_model(..., distill=True)`."""
-    return Teacher.fit(teacher_families(teacher), task, pool, build_model(pool, task, members))
+    return Teacher.fit(teacher_families(teacher, task.outcome), task, pool, build_model(pool, task, members))
 
 
 def fit_linear_model(task: Task) -> Model:

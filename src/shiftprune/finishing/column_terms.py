@@ -1,7 +1,7 @@
 """The terms of a linear part. A number enters by its rank among the training rows, a category by level."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,11 +9,12 @@ import pandas as pd
 from scipy import sparse
 
 from shiftprune.encoding import Column, Encoder
-from shiftprune.model.linear import LinearPart
+from shiftprune.model.linear import REACH, LinearPart
 
 _MOST_KNOTS = 33
 # A column that is nearly constant has a tiny spread, which would blow up its few other values.
 _MOST_DEVIATIONS = 5
+_STEPS_BEYOND = REACH * np.array([1 / 8, 1 / 4, 1 / 2, 1])
 # Beyond these, the slope between two knots could overflow.
 _LARGEST_KNOT, _SMALLEST_STEP = 1e300, 1e-300
 
@@ -32,6 +33,21 @@ class ColumnScales:
             *map(_ranked_knots, encoder.term_columns, encoder.select_terms(train)), strict=True
         )
         return cls(encoder, knots, ranks)
+
+    @classmethod
+    def damped(cls, encoder: Encoder, train: pd.DataFrame) -> Self:
+        """In place of its rank, a number's own value, damped far from its median and flat beyond `REACH`."""
+        knots, ranks = zip(
+            *map(_damped_knots, encoder.term_columns, encoder.select_terms(train)), strict=True
+        )
+        return cls(encoder, knots, ranks)
+
+    def with_knots(self, knots: Sequence[np.ndarray]) -> Self:
+        """The same curves, through knots that include the present ones."""
+        curves = zip(knots, self.knots, self.ranks, strict=True)
+        return replace(
+            self, knots=knots, ranks=[np.interp(*each) if len(each[0]) else each[0] for each in curves]
+        )
 
     @classmethod
     def at_knots(cls, encoder: Encoder, knots: Sequence[np.ndarray], rows: pd.DataFrame) -> Self:
@@ -99,7 +115,7 @@ def _ranks_among(column: Column, values: pd.Series, knots: np.ndarray) -> np.nda
     """Scaled as if no values were tied, since a few rows say little about a column's spread."""
     numbers = column.values(values) if len(knots) else knots
     numbers = np.sort(numbers[~np.isnan(numbers)])
-    if not len(numbers):
+    if not len(numbers) or column.is_exposure:
         return np.zeros(len(knots))
     shares = (numbers.searchsorted(knots) + numbers.searchsorted(knots, "right")) / (2 * len(numbers))
     return np.sqrt(12) * (shares - np.interp(numbers, knots, shares).mean())
@@ -110,7 +126,7 @@ def _ranked_knots(column: Column, values: pd.Series) -> tuple[np.ndarray, np.nda
         return np.empty(0), np.empty(0)
     numbers = column.values(values)
     numbers = np.sort(numbers[np.isfinite(numbers)].clip(-_LARGEST_KNOT, _LARGEST_KNOT))
-    if not len(numbers):
+    if not len(numbers) or column.is_exposure:
         return np.zeros(1), np.zeros(1)
     knots = np.unique(numbers)
     if len(knots) > _MOST_KNOTS:
@@ -121,3 +137,19 @@ def _ranked_knots(column: Column, values: pd.Series) -> tuple[np.ndarray, np.nda
     of_rows = np.interp(numbers, knots, ranks)
     standard = (ranks - of_rows.mean()) / (of_rows.std() or 1)
     return knots, standard.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+
+
+def _damped_knots(column: Column, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    knots, ranks = _ranked_knots(column, values)
+    if len(knots) < 2 or knots.tolist() == [0, 1]:
+        return knots, ranks
+    numbers = column.values(values)
+    numbers = numbers[np.isfinite(numbers)].clip(knots[0], knots[-1])
+    low, median, high = np.quantile(numbers, [0.1, 0.5, 0.9])
+    span = knots[-1] - knots[0]
+    knots = np.unique(
+        np.concatenate([knots[0] - span * _STEPS_BEYOND, knots, knots[-1] + span * _STEPS_BEYOND])
+    )
+    damped = np.arcsinh((knots - median) / max(high - low or span, 1e-100 * span))
+    of_rows = np.interp(numbers, knots, damped)
+    return knots, (damped - of_rows.mean()) / max(of_rows.std(), np.ptp(of_rows) / (4 * _MOST_DEVIATIONS))

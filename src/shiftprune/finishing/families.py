@@ -10,18 +10,20 @@ import numpy as np
 
 from shiftprune.finishing.linear import fit_linear
 from shiftprune.finishing.row_caps import with_capped_rows
-from shiftprune.learners import fit_learner
+from shiftprune.finishing.trends import fit_trend
+from shiftprune.learners import Parameters, fit_learner
 from shiftprune.model import Model
 from shiftprune.model.predictor import Predictor
 from shiftprune.pool import Pool
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import progress
+from shiftprune.targets import Target
 from shiftprune.task.task import Task
 
-# The shares are not fitted, because source rows would give the linear model none.
-DEFAULT_TEACHER = {"pruned": 0.3, "xgboost": 0.4, "linear": 0.3}
+# Teachers by name. The default one is the target's `usual_teacher`.
+NAMED_TEACHERS = {"0.2": {"pruned": 0.3, "xgboost": 0.4, "linear": 0.3}}
 
-_BOOSTER_PARAMETERS = {"learning_rate": 0.1}
+_BOOSTER_PARAMETERS: Parameters = {"learning_rate": 0.1}
 # Splits on one level suit categories whose levels shift, and splits on sets of levels suit the others.
 _SETS_OF_LEVELS = {"max_cat_to_onehot": 4}
 # Baselines are built on this package, so they are looked up by name rather than imported.
@@ -36,6 +38,17 @@ class Family(NamedTuple):
     sees: Literal["source", "target_features", "target_labels"] = "source"
 
 
+def _has_sets(task: Task) -> bool:
+    return any(column.width >= _SETS_OF_LEVELS["max_cat_to_onehot"] for column in task.encoder.columns)
+
+
+def _trend(task: Task, pool: Pool, pruned: Model, *, recent: bool, boosts: bool) -> list[Predictor]:
+    """With a time column, the two boosted ones also differ in how they split levels."""
+    by_sets = _has_sets(task) and not (recent and task.splits["train"].times is not None)
+    boosting = _BOOSTER_PARAMETERS | (_SETS_OF_LEVELS if by_sets else {}) if boosts else None
+    return [fit_trend(task, pruned.encoder, recent=recent, boosting=boosting)]
+
+
 def _boosters(task: Task, pool: Pool, pruned: Model) -> list[Predictor]:
     """They get calendar parts if the trees that will learn from them have any."""
     calendar = bool(pruned.encoder.parts)
@@ -44,11 +57,10 @@ def _boosters(task: Task, pool: Pool, pruned: Model) -> list[Predictor]:
 
 def _fit_boosters(calendar: bool, task: Task) -> list[Predictor]:
     task = with_capped_rows(task, "the teacher's boosters")
-    has_sets = any(column.width >= _SETS_OF_LEVELS["max_cat_to_onehot"] for column in task.encoder.columns)
     with progress("Fitting the teacher's boosters"):
         return [
             fit_learner("xgboost", task, seed, _BOOSTER_PARAMETERS | own, calendar=calendar)
-            for seed, own in enumerate([{}, _SETS_OF_LEVELS][: 1 + has_sets])
+            for seed, own in enumerate([{}, _SETS_OF_LEVELS][: 1 + _has_sets(task)])
         ]
 
 
@@ -58,14 +70,17 @@ FAMILIES = {
         Family("pruned", lambda task, pool, pruned: [pruned]),
         Family("xgboost", _boosters),
         Family("linear", lambda task, pool, pruned: [fit_linear(task, pruned.encoder)]),
+        Family("linear_trend", partial(_trend, recent=False, boosts=False)),
+        Family("trend", partial(_trend, recent=False, boosts=True)),
+        Family("recent_trend", partial(_trend, recent=True, boosts=True)),
     )
 }
 
 
-def teacher_shares(teacher: Mapping[Any, Any] | str | None) -> dict[Any, float]:
-    """The checked shares of a mapping, or of a text such as "pruned=0.5,linear=0.5"."""
-    if teacher is None:
-        return DEFAULT_TEACHER
+def teacher_shares(teacher: Any) -> dict[Any, float]:
+    """The checked shares of a mapping, a name or a text such as "pruned=0.5,linear=0.5"; none for None."""
+    if teacher is None or str(teacher) in NAMED_TEACHERS:
+        return NAMED_TEACHERS.get(str(teacher), {})
     shares = teacher
     try:
         if isinstance(teacher, str):
@@ -84,8 +99,9 @@ def teacher_shares(teacher: Mapping[Any, Any] | str | None) -> dict[Any, float]:
     return {name: float(share) for name, share in shares.items() if share}
 
 
-def teacher_families(teacher: Mapping[Any, Any] | str | None) -> list[tuple[Family, float]]:
-    return [(_family(name), share) for name, share in teacher_shares(teacher).items()]
+def teacher_families(teacher: Any, target: Target) -> list[tuple[Family, float]]:
+    shares = teacher_shares(teacher) or target.usual_teacher
+    return [(_family(name), share) for name, share in shares.items()]
 
 
 def _family(name: str | Family) -> Family:

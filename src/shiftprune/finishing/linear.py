@@ -1,8 +1,8 @@
 """A ridge regression on the training rows' ranks and levels."""
 
 import json
+from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from shiftprune.finishing.row_caps import with_capped_rows
 from shiftprune.model.linear import LinearPart
 from shiftprune.model.predictor import Predictor
 from shiftprune.targets import Target
+from shiftprune.task.splitting import Split
 from shiftprune.task.task import Task
 
 _PENALTY = 50.0
@@ -43,17 +44,21 @@ class LinearFit(Predictor):
 
 
 def fit_linear(task: Task, encoder: Encoder) -> LinearFit:
-    """Of `encoder`, only the levels and calendar parts that it knows matter."""
-    levels = tuple(column.all_levels.levels for column in encoder.term_columns)
-    return task._once(("linear", levels), partial(_fit, encoder))
+    def fit(task: Task) -> LinearFit:
+        train = with_capped_rows(task, "the linear model").splits["train"]
+        return fit_terms(task.outcome, ColumnScales.fit(encoder, train.frame), train, _PENALTY)
+
+    return task._once(("linear", known_levels(encoder)), fit)
 
 
-def _fit(encoder: Encoder, task: Task) -> LinearFit:
-    train, target = with_capped_rows(task, "the linear model").splits["train"], task.outcome
-    scales = ColumnScales.fit(encoder, train.frame)
-    matrix = ColumnTerms(scales, train.frame)
-    penalties, centres = np.full(len(matrix), _PENALTY), np.zeros((len(matrix), *target.shape))
-    encoded = target.encode(train.labels)
+def known_levels(encoder: Encoder) -> Hashable:
+    """All that a linear fit takes from an encoder, besides the task's own columns."""
+    return tuple(column.all_levels.levels for column in encoder.term_columns)
+
+
+def fit_terms(target: Target, scales: ColumnScales, train: Split, penalty: float) -> LinearFit:
+    matrix, encoded = ColumnTerms(scales, train.frame), target.encode(train.labels)
+    penalties, centres = np.full(len(matrix), penalty), np.zeros((len(matrix), *target.shape))
     penalties[0], centres[0] = _INTERCEPT_PENALTY, target.link(np.average(encoded, 0, train.weights))
     terms = fit_ridge(
         target, matrix, encoded, penalties, centres, weights=train.weights, most_iterations=_MOST_ITERATIONS

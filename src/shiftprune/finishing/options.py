@@ -20,8 +20,8 @@ class FinishingOptions:
         default=False,
         flag=bool,
     )
-    teacher: Mapping[Any, float] | str | None = option(
-        "NAME=SHARE,...", "The teacher's families, such as pruned, linear or any baseline, with their shares."
+    teacher: Mapping[Any, float] | str | float | None = option(
+        "NAME=SHARE,...", "The teacher's families, such as linear or any baseline, with their shares; or 0.2."
     )
 
 

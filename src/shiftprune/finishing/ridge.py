@@ -27,10 +27,10 @@ class Terms(Protocol):
 
 
 class JoinedTerms:
-    """Several sets of terms on the same rows, one after another."""
+    """Several sets of terms on the same rows, one after another. The `offsets` are added to their scores."""
 
-    def __init__(self, parts: Sequence[Terms]) -> None:
-        self._parts = parts
+    def __init__(self, parts: Sequence[Terms], offsets: np.ndarray | float = 0.0) -> None:
+        self._parts, self._offsets = parts, offsets
 
     def __len__(self) -> int:
         return sum(map(len, self._parts))
@@ -39,7 +39,8 @@ class JoinedTerms:
         return np.split(terms, np.cumsum([len(part) for part in self._parts[:-1]]))
 
     def scores(self, terms: np.ndarray) -> np.ndarray:
-        return np.sum([part.scores(own) for part, own in zip(self._parts, self.split(terms), strict=True)], 0)
+        by_part = [part.scores(own) for part, own in zip(self._parts, self.split(terms), strict=True)]
+        return np.sum(by_part, 0) + self._offsets
 
     def sums(self, by_row: np.ndarray) -> np.ndarray:
         return np.concatenate([part.sums(by_row) for part in self._parts])

@@ -7,7 +7,6 @@ import numpy as np
 
 from shiftprune.task.splitting import Split
 from shiftprune.task.task import Task
-from shiftprune.task.weights import scaled
 
 _MOST_ROWS = {"train": 500_000, "validation": 100_000}
 
@@ -31,8 +30,4 @@ def _sample(split: Split, n_rows: int) -> Split:
     if split.labels.dtype.kind != "f":
         # However rare a class is, it keeps a row.
         rows = np.append(rows, np.unique(split.labels, return_index=True)[1])
-    rows = np.unique(rows)
-    frame = split.frame.iloc[rows].reset_index(drop=True)
-    weights = None if split.weights is None else scaled(split.weights[rows])
-    times = None if split.times is None else split.times[rows]
-    return Split(frame, split.labels[rows], None, split.positions[rows], weights, times=times)
+    return split.take(np.unique(rows))

@@ -8,5 +8,6 @@ from shiftprune.learners.learner import (
     load_learner,
     load_predictor,
     prepare,
+    settings_of,
 )
 from shiftprune.learners.settings import LearnerSettings, Parameters, packaged_settings

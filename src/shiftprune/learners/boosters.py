@@ -46,8 +46,14 @@ class XGBoost(Library):
         types = ["c" if at in categories else "q" for at in range(training.train.matrix.shape[1])]
         layout: dict[str, Any] = {"feature_types": types, "enable_categorical": True, "nthread": threads}
         fitted, held_out = (
-            {"data": rows.matrix, "label": rows.encoded, "weight": rows.weights, **layout}
-            for rows in (training.train, training.validation)
+            {
+                "data": rows.matrix,
+                "label": rows.encoded,
+                "weight": rows.weights,
+                "base_margin": offsets,
+                **layout,
+            }
+            for rows, offsets in zip((training.train, training.validation), training.offsets, strict=True)
         )
         train: xgboost.DMatrix
         try:
@@ -77,8 +83,8 @@ class XGBoost(Library):
     def to_bytes(self) -> bytes:
         return bytes(self.booster.save_raw("ubj"))
 
-    def scores(self, matrix: np.ndarray) -> np.ndarray:
-        return self.booster.inplace_predict(matrix, predict_type="margin")
+    def scores(self, matrix: np.ndarray, offsets: np.ndarray | None = None) -> np.ndarray:
+        return self.booster.inplace_predict(matrix, predict_type="margin", base_margin=offsets)
 
     @property
     def n_trees(self) -> int:

@@ -38,7 +38,15 @@ class Features:
         columns, knots = [], {}
         for column, raw in zip(encoder.columns, encoder.select(train), strict=True):
             levels = tuple(levels_of(raw)[1]) if column.kind == "category" else ()
-            columns.append(Column(column.name, column.kind, levels, **column.notation._asdict()))
+            columns.append(
+                Column(
+                    column.name,
+                    column.kind,
+                    levels,
+                    is_exposure=column.is_exposure,
+                    **column.notation._asdict(),
+                )
+            )
             if column.kind != "category" and _is_flattened(values := _knots(column.values(raw))):
                 knots[column.name] = values.tolist()
         own = Encoder(tuple(columns))
@@ -71,6 +79,8 @@ class Features:
         if column.kind == "category":
             slots = column.slots(values)
             return np.where(slots < len(column.levels), slots, np.nan)
+        if column.is_exposure:
+            return np.zeros(len(values))
         if knots := self.knots.get(column.name):
             return np.interp(column.values(values), knots, np.arange(len(knots)))
         return _single(column.values(values))

@@ -56,7 +56,7 @@ class RandomForest(Library):
         forest.set_params(n_jobs=1)
         votes = _votes(forest, level_means, validation.matrix, target.shape)
         calibration = Calibration.fit(
-            target, votes, validation.labels, target.member_scale(), validation.weights
+            target, votes, validation.labels, target.averaged_scale(target.member_scale()), validation.weights
         )
         return cls(forest, level_means, calibration)
 

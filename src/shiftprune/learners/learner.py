@@ -18,7 +18,6 @@ from shiftprune.learners.settings import LearnerSettings, Parameters, packaged_s
 from shiftprune.model.model import REQUIREMENTS, Model, load_model, own_folder
 from shiftprune.model.predictor import Predictor, with_history
 from shiftprune.pool.storage import reading, writing
-from shiftprune.runtime.autologging import without_autologging
 from shiftprune.targets import Target, load_target
 from shiftprune.task.splitting import Split
 from shiftprune.task.task import Task
@@ -108,13 +107,18 @@ def fit_learner(
     calendar: bool = True,
 ) -> Learner:
     """Fit one of `LIBRARIES` on `train`, with its packaged settings and these `parameters` on top."""
+    settings = settings_of(name, parameters, calendar)
+    return fit_prepared(name, prepare(task, settings), settings, seed)
+
+
+def settings_of(name: str, parameters: Mapping[str, object] | None, calendar: bool) -> LearnerSettings:
     values = {
         key: value for key, value in packaged_settings(name).items() if key in LearnerSettings.model_fields
     }
     values["calendar"] = calendar
     settings = LearnerSettings.parse(values | {"parameters": {**values["parameters"], **(parameters or {})}})
     LIBRARIES[name].check(settings, set(parameters or ()))
-    return fit_prepared(name, prepare(task, settings), settings, seed)
+    return settings
 
 
 def prepare(task: Task, settings: LearnerSettings) -> Training:
@@ -133,14 +137,8 @@ def prepare(task: Task, settings: LearnerSettings) -> Training:
     return Training(features, task.outcome, labelled(train), labelled(validation))
 
 
-@without_autologging()
 def fit_prepared(name: str, training: Training, settings: LearnerSettings, seed: int) -> Learner:
-    library = LIBRARIES[name]
-    if settings.scale_to_table:
-        settings = settings.model_copy(
-            update={"parameters": library.scaled_to(training, settings.parameters)}
-        )
-    fitted = library.fit(training, settings, seed)
+    fitted, parameters = LIBRARIES[name].fit_scaled(training, settings, seed)
     rows = training.validation
     target = training.target.fit_interval(fitted.scores(rows.matrix), rows.labels, rows.weights)
-    return Learner(fitted, training.features, target, settings.parameters)
+    return Learner(fitted, training.features, target, parameters)

@@ -1,13 +1,14 @@
 """What each library's adapter provides. An adapter imports its library only when it is used."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from shiftprune.learners.features import Features
 from shiftprune.learners.settings import LearnerSettings, Parameters
+from shiftprune.runtime.autologging import without_autologging
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.targets import Target, Weights
 
@@ -33,6 +34,8 @@ class Training(NamedTuple):
     target: Target
     train: LabelledMatrix
     validation: LabelledMatrix
+    # Scores of both splits for XGBoost to start from.
+    offsets: Sequence[np.ndarray | None] = (None, None)
 
     def column_share(self, share: float) -> float:
         """`share`, raised so that it leaves a narrow table enough columns."""
@@ -95,13 +98,16 @@ class Library(ABC):
             raise unknown("parameter", name, sorted(cls.parameter_names()), remedy)
 
     @classmethod
-    def scaled_to(cls, training: Training, parameters: Parameters) -> Parameters:
-        return {
+    @without_autologging()
+    def fit_scaled(cls, training: Training, settings: LearnerSettings, seed: int) -> tuple[Self, Parameters]:
+        """`fit`, with the parameters scaled to the table if the settings ask for that."""
+        parameters = {
             name: cls.scaled[name](training, value)
-            if name in cls.scaled and not isinstance(value, str)
+            if settings.scale_to_table and name in cls.scaled and not isinstance(value, str)
             else value
-            for name, value in parameters.items()
+            for name, value in settings.parameters.items()
         }
+        return cls.fit(training, settings.model_copy(update={"parameters": parameters}), seed), parameters
 
     @classmethod
     def refusal(cls, error: Exception) -> InputError:

@@ -1,6 +1,6 @@
 """The map from an ensemble's raw score to a calibrated one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self, get_args
 
@@ -11,11 +11,15 @@ from shiftprune.targets import Target, Weights
 
 # Keeps the log-odds of a unanimous vote finite without making any two scores equal.
 MARGIN = 0.01
+_CURVES: dict[Scale, Callable[[np.ndarray], np.ndarray]] = {
+    "probability": lambda scores: np.log((scores + MARGIN) / (1 + MARGIN - scores)),
+    "log": lambda scores: np.log(np.maximum(scores, 0) + MARGIN),
+}
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Platt scaling: `slope * x + intercept`, where x is the score, or a probability's logit.
+    """Platt scaling: `slope * x + intercept`, where x is the score, a probability's logit, or a logarithm.
 
     With several classes, each has its own intercept.
     """
@@ -28,6 +32,10 @@ class Calibration:
         if self.scale not in get_args(Scale) or not np.isfinite(np.append(self.slope, self.intercept)).all():
             raise ValueError("the calibration is not valid")
 
+    @property
+    def is_straight(self) -> bool:
+        return self.scale not in _CURVES
+
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         return self.slope * _unbounded(scores, self.scale) + np.asarray(self.intercept)
 
@@ -39,4 +47,4 @@ class Calibration:
 
 
 def _unbounded(scores: np.ndarray, scale: Scale) -> np.ndarray:
-    return scores if scale != "probability" else np.log((scores + MARGIN) / (1 + MARGIN - scores))
+    return _CURVES[scale](scores) if scale in _CURVES else scores

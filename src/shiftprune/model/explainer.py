@@ -107,6 +107,8 @@ class Explainer:
                     self._term(at, values)[:, output] - self._mean_terms[at, output]
                 )
             found[positions] = self._calibrated(raw, output)
+        if exposure := self.encoder.exposure:
+            found[:, self.encoder.columns.index(exposure)] = np.log(self.encoder.exposures(frame))
         return found
 
     def by_output(self, frame: pd.DataFrame, advance: Advance | None = None) -> np.ndarray:
@@ -132,7 +134,7 @@ class Explainer:
     def _calibrated(self, raw: np.ndarray, output: int) -> np.ndarray:
         calibration, start = self._calibration, self._base[output]
         base, slopes = np.ravel(calibration(self._base))[output], np.full(len(raw), calibration.slope)
-        if calibration.scale == "probability":
+        if not calibration.is_straight:
             # The logit of a mean is no sum over trees, so a row's effects are all stretched by its secant.
             curve, steps = Calibration(calibration.scale, calibration.slope, 0.0), raw.sum(axis=1)
             steps[np.abs(steps) < _LEAST_STEP] = _LEAST_STEP

@@ -19,6 +19,7 @@ from shiftprune.tables.notes import Notes
 from shiftprune.tables.values import as_list, key_of, levels_of, listed
 from shiftprune.targets import LabelColumn, Target
 from shiftprune.targets.labels import UNKNOWN, labelling_of
+from shiftprune.task.exposure import as_rates
 from shiftprune.task.splitting import Split
 from shiftprune.task.weights import checked_weights, scaled
 
@@ -84,7 +85,8 @@ def labelled_rows(
         weights = checked_weights(np.where(used, values, 0), len(used), "The `weight`")
         used = weights > 0
     kept = np.flatnonzero(used)
-    return Split(
+    model.target.check_labels(labels[kept], "The table")
+    split = Split(
         table[features].iloc[kept].reset_index(drop=True),
         labels[kept],
         None,
@@ -94,6 +96,7 @@ def labelled_rows(
         {str(name): values_of("by", str(name)).iloc[kept].reset_index(drop=True) for name in as_list(by)},
         time.values(table[time.name])[kept] if time.name in table else None,
     )
+    return as_rates(split, model.encoder, "The table")
 
 
 def _labels(target: Target, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,9 @@ from shiftprune.encoding.compact import CompactRows
 from shiftprune.runtime.kernel import borrowing_kernel
 from shiftprune.runtime.threads import map_blocks
 
+# A trend goes on for this many times the training range, to either side of it.
+REACH = 1.0
+
 _ROWS_PER_BLOCK = 4096
 _index = np.uint64
 

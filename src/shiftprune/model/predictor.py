@@ -34,7 +34,7 @@ class Predictor(ABC):
         """`scores` without its warnings, for rows that have been checked or that we made up."""
 
     def scores(self, frame: Any) -> np.ndarray:
-        """Each row's calibrated score, as `target` reads it."""
+        """Each row's calibrated score, as `target` reads it. With an exposure, it is that of the rate."""
         return self._scores(self._checked_frame(frame))
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -43,11 +43,13 @@ class Predictor(ABC):
 
     def predict(self, X: Any) -> np.ndarray:
         """The predicted label or number of each row."""
-        return self.target.predictions(self.scores(X))
+        predictions = self.target.predictions(self.scores(X))
+        return predictions * self.encoder.exposures(X) if self.encoder.exposure else predictions
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """Each row's `prediction` with its probabilities or interval, as the command and the server give."""
         table = self.target.prediction_table(self.scores(X))
+        table = table.mul(self.encoder.exposures(X), axis=0) if self.encoder.exposure else table
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def with_threshold(self, threshold: float | None) -> Self:

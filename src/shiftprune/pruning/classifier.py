@@ -31,6 +31,7 @@ class ShiftPruneClassifier(ClassifierMixin, PruningEstimator):
         pool_params: Further settings for `grow_pool`.
         search_params: Further settings for `create_study`.
         random_state: Fixes the split, the pool and the search.
+        time: The column that orders the rows: a date, a year or a counter.
         class_weight: "balanced", or a weight for each label. It multiplies `sample_weight`.
 
     Attributes:
@@ -66,4 +67,4 @@ class ShiftPruneClassifier(ClassifierMixin, PruningEstimator):
             by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
             positions = pd.Index(self.classes_).get_indexer
             weights = {name: own * by_class[positions(splits[name][1])] for name, own in weights.items()}
-        return Task.from_splits(splits, classes=self.classes_.tolist(), weights=weights)
+        return Task.from_splits(splits, classes=self.classes_.tolist(), weights=weights, time=self.time)

@@ -52,6 +52,7 @@ class PruningEstimator(FinishingOptions, BaseEstimator, ABC):
     pool_params: dict[str, Any] | None = None
     search_params: dict[str, Any] | None = None
     random_state: Any = 0
+    time: str | None = None
 
     def fit(
         self,
@@ -128,7 +129,7 @@ class PruningEstimator(FinishingOptions, BaseEstimator, ABC):
             )
         recipe = finishing_of(self)
         distills(recipe, (self.pool_params or {}).get("member", "tree") == "tree")
-        teacher_families(recipe.teacher)
+        teacher_families(recipe.teacher, task.outcome)
         check_objectives(self.proxy, task, direction)
         pool = grow_pool(task, self.n_trees, seed=seed, **{"cache": False, **(self.pool_params or {})})
         study = create_study(

@@ -7,10 +7,14 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.targets.base import TARGETS, Kind, Label, Target
 from shiftprune.targets.binary import Binary
 from shiftprune.targets.label_column import LabelColumn
+from shiftprune.targets.log_link import Poisson, Tweedie
 from shiftprune.targets.metrics.bootstrap import Weights
 from shiftprune.targets.metrics.evaluation import Answers
 from shiftprune.targets.multiclass import Multiclass
+from shiftprune.targets.numeric import Numeric
 from shiftprune.targets.regression import Regression
+
+LOSSES: dict[str, type[Numeric]] = {"squared": Regression, "poisson": Poisson, "tweedie": Tweedie}
 
 
 def target_of_classes(classes: Sequence[Label]) -> Target:

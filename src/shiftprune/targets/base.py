@@ -20,7 +20,7 @@ from shiftprune.targets.metrics.evaluation import Answers, Evaluation
 
 Label = str | int | float | bool
 Kind = Literal["binary", "multiclass", "regression"]
-Scale = Literal["probability", "log_odds", "value"]
+Scale = Literal["probability", "log_odds", "value", "log"]
 
 # By stored name. A subclass of `Target` enters by setting a `name` of its own.
 TARGETS: dict[str, type["Target"]] = {}
@@ -48,6 +48,8 @@ class Target(ABC):
     usual_truth: ClassVar[str]
     squared_error: ClassVar[str]
     diagnostic: ClassVar[str]
+    # The default teacher's shares. They are not fitted, because source rows would give a linear model none.
+    usual_teacher: ClassVar[Mapping[str, float]]
     score_scale: ClassVar[Scale]
     # In scikit-learn's words: the type of an estimator, and its method that gives `expected`.
     estimator_type: ClassVar[str]
@@ -74,6 +76,11 @@ class Target(ABC):
     def identity(self) -> tuple[object, ...]:
         """What a digest of the rows must add, since the labels alone do not tell it."""
         return () if self.name == self.kind else (self.name,)
+
+    @classmethod
+    def check_labels(cls, labels: np.ndarray, source: str) -> None:
+        """Refuse labels that the loss cannot take."""
+        return
 
     # The loss
 
@@ -116,6 +123,10 @@ class Target(ABC):
     def member_scale(self, of_votes: Scale = "probability") -> Scale:
         """What a member's score stands for, if members that vote for classes do so on this scale."""
         return of_votes
+
+    def averaged_scale(self, of_members: Scale) -> Scale:
+        """How the mean of members' scores is calibrated."""
+        return of_members
 
     @abstractmethod
     def view_labels(self, labels: np.ndarray) -> np.ndarray:
@@ -182,6 +193,10 @@ class Target(ABC):
     def clip_outliers(self, labels: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """Labels from another population, with any drawn in whose error would outweigh all the others."""
         return labels
+
+    def admitting(self, labels: np.ndarray) -> Self:
+        """This target for a model that is adapted to these labels."""
+        return self
 
     @property
     def has_interval(self) -> bool:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ _TAIL_SHARE = 0.005
 # A few wild labels would otherwise decide every squared error. The usual ones lie from 0 to 1.
 _VIEW_REACH = -1, 2
 _FEWEST_JUDGED = 20
+_WEIGHT_EXPONENT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,7 @@ class Numeric(Target):
         centre, spread: A label is encoded as its distance from the first, in units of the second.
         low, high: What a member's scores 0 and 1 stand for. Members are stored as bytes while they are
             selected, so a few extreme labels must not stretch this range.
+        floor: No prediction is below it. It is 0 if no training label was.
         margin: Half the width of the conformal interval.
     """
 
@@ -38,6 +40,7 @@ class Numeric(Target):
     low: float
     high: float
     margin: float = 0.0
+    floor: float | None = None
 
     kind = "regression"
     headline, curves = "r2", ("error_curves", "share_of_rows")
@@ -45,6 +48,13 @@ class Numeric(Target):
     usual_proxy, usual_truth, squared_error, diagnostic = "oob/calibrated_mse", "calibrated_mse", "mse", "r2"
     score_scale = "value"
     estimator_type, response_method = "regressor", "predict"
+    usual_teacher: ClassVar = {
+        "pruned": 0.1,
+        "xgboost": 0.25,
+        "linear": 0.1,
+        "trend": 0.25,
+        "recent_trend": 0.3,
+    }
     has_interval = True
 
     def __post_init__(self) -> None:
@@ -61,7 +71,8 @@ class Numeric(Target):
         low, high = float(max(ordered[0], first - reach)), float(min(ordered[-1], last + reach))
         unit = (labels.clip(low, high) - low) / (high - low)
         centre, spread = low + unit.mean() * (high - low), unit.std() * (high - low)
-        return cls(centre=float(centre), spread=float(spread), low=low, high=high)
+        floor = 0.0 if ordered[0] >= 0 else None
+        return cls(centre=float(centre), spread=float(spread), low=low, high=high, floor=floor)
 
     def encode(self, labels: np.ndarray) -> np.ndarray:
         return (labels - self.centre) / self.spread
@@ -98,6 +109,13 @@ class Numeric(Target):
     def scores_of(self, responses: np.ndarray) -> np.ndarray:
         return self.link(self.encode(responses))
 
+    def admitting(self, labels: np.ndarray) -> Self:
+        return self if labels.min() >= 0 else replace(self, floor=None)
+
+    def teacher_weights(self, losses: np.ndarray) -> np.ndarray:
+        """Losses of a number can differ many times over, and then the weaker model only does harm."""
+        return ((losses.min() + 1e-12) / (losses + 1e-12)) ** _WEIGHT_EXPONENT
+
     def noise(self, misfit: float) -> float:
         return max(misfit, 1e-12)
 
@@ -118,7 +136,10 @@ class Numeric(Target):
         raise InputError("This model predicts a number, so it has no probabilities. Use predict.")
 
     def expected(self, scores: np.ndarray) -> np.ndarray:
-        return self.centre + self.spread * self.means(np.asarray(scores, np.float64))
+        return self.floored(self.centre + self.spread * self.means(np.asarray(scores, np.float64)))
+
+    def floored(self, values: np.ndarray) -> np.ndarray:
+        return values if self.floor is None else np.maximum(values, self.floor)
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         return self.expected(scores)
@@ -129,7 +150,9 @@ class Numeric(Target):
 
     def prediction_table(self, scores: np.ndarray) -> pd.DataFrame:
         values = self.expected(scores)
-        return pd.DataFrame({"prediction": values, "low": values - self.margin, "high": values + self.margin})
+        return pd.DataFrame(
+            {"prediction": values, "low": self.floored(values - self.margin), "high": values + self.margin}
+        )
 
     @abstractmethod
     def exported_means(self, formulas: Formulas, score: str) -> str:
@@ -139,13 +162,21 @@ class Numeric(Target):
         value = formulas.add(
             formulas.multiply(self.exported_means(formulas, *scores), self.spread), self.centre
         )
-        return [value, formulas.add(value, -self.margin), formulas.add(value, self.margin)]
+        value = self.exported_floor(formulas, value)
+        return [
+            value,
+            self.exported_floor(formulas, formulas.add(value, -self.margin)),
+            formulas.add(value, self.margin),
+        ]
+
+    def exported_floor(self, formulas: Formulas, value: str) -> str:
+        return value if self.floor is None else formulas.at_least(value, self.floor)
 
     def answers(self, scores: np.ndarray) -> Answers:
         return Answers(self.expected(scores), margin=self.margin)
 
     def headline_value(self, labels: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
-        return r2_score(self.encode(labels), self.means(scores), weights)
+        return r2_score(labels, self.expected(scores), weights)
 
     def evaluate(
         self, labels: np.ndarray, answers: Answers, weights: Weights = None, plan: Plan | None = None
@@ -163,4 +194,6 @@ class Numeric(Target):
 
     def to_dict(self) -> dict[str, Any]:
         own = {name: value for name, value in asdict(self).items() if name not in ("classes", "column")}
-        return super().to_dict() | {self.name: own}
+        if self.floor is None:
+            del own["floor"]
+        return super().to_dict() | {self.name: own} | ({} if self.floor is None else {"format_version": 3})

@@ -10,8 +10,6 @@ from shiftprune.targets.formulas import Formulas
 from shiftprune.targets.metrics.bootstrap import Weights
 from shiftprune.targets.numeric import Numeric
 
-_WEIGHT_EXPONENT = 3
-
 
 @dataclass(frozen=True, kw_only=True)
 class Regression(Numeric):
@@ -32,7 +30,7 @@ class Regression(Numeric):
         return np.ones_like(scores)
 
     def explained(self, scores: np.ndarray) -> np.ndarray:
-        return self.expected(scores)
+        return self.centre + self.spread * scores
 
     def exported_means(self, formulas: Formulas, score: str) -> str:
         return score
@@ -48,10 +46,6 @@ class Regression(Numeric):
             reach = min(ends[0], 2 * fitted.min()), max(ends[1], 2 * fitted.max())
             slope, intercept = _line(scores, encoded.clip(*reach), weights)
         return slope, intercept
-
-    def teacher_weights(self, losses: np.ndarray) -> np.ndarray:
-        """Squared errors can differ many times over, and then the weaker model only does harm."""
-        return ((losses.min() + 1e-12) / (losses + 1e-12)) ** _WEIGHT_EXPONENT
 
 
 def _line(scores: np.ndarray, encoded: np.ndarray, weights: Weights) -> tuple[float, float]:

@@ -15,10 +15,11 @@ from shiftprune.tables.files.header import headerless_hint
 from shiftprune.tables.notes import Notes
 from shiftprune.tables.table import PLAIN, Notation, Table
 from shiftprune.tables.values import as_list, find_column, key_of, kind_of, levels_of, listed
-from shiftprune.targets import Target
-from shiftprune.targets.checks import check_labels, fit_target
+from shiftprune.targets import LOSSES, Target
+from shiftprune.targets.checks import check_labels, checked_loss, fit_target
 from shiftprune.targets.labels import ClassLabelling, Labelling, infer_labelling, label_column
 from shiftprune.task.audit import useful_columns, warn_of_suspects
+from shiftprune.task.exposure import as_rates, with_exposure
 from shiftprune.task.options import TableOptions, TableSource
 from shiftprune.task.sides import (
     Side,
@@ -108,14 +109,18 @@ class Assembly:
             separate_groups(sides, self.group, notes)
         classes = keep_source_classes(sides, target, self.labelling.classes, notes)
         splits = cut_sides(sides, self.features, self.domain, self.by, classes, notes, tests=tests)
-        outcome = fit_target(classes, splits["train"].labels, splits["train"].weights, notes)
+        check_labels({name: split.labels for name, split in splits.items()}, classes, notes)
+        exposure, train = self.options.exposure, splits["train"].frame
+        useful = {exposure, *useful_columns(train.drop(columns=as_list(exposure)), notes)}
+        if (kept := [name for name in self.features if name in useful]) != self.features:
+            splits = {name: replace(rows, frame=_only(rows.frame, kept)) for name, rows in splits.items()}
+        encoder = with_exposure(Encoder.fit(splits["train"].frame, self.notations), exposure)
+        splits = {name: as_rates(rows, encoder, f"The {name} split") for name, rows in splits.items()}
+        outcome = fit_target(
+            classes, splits["train"].labels, splits["train"].weights, notes, self.options.loss
+        )
         column = label_column(target, self.labelling, self.weight, self.group)
         outcome = replace(outcome, column=column if time is None else column.with_time(time))
-        check_labels({name: split.labels for name, split in splits.items()}, classes, notes)
-        useful = useful_columns(splits["train"].frame, notes)
-        if useful != self.features:
-            splits = {name: replace(rows, frame=_only(rows.frame, useful)) for name, rows in splits.items()}
-        encoder = Encoder.fit(splits["train"].frame, self.notations)
         encoded = outcome.member_labels(splits["train"].labels)
         warn_of_suspects(splits["train"].frame, encoded, encoder, time.name if time else None, notes)
         notes.extend(_inferred(encoder))
@@ -131,6 +136,13 @@ def assemble(table: Table, options: TableOptions) -> TaskFields:
 def read_sides(table: Table, options: TableOptions) -> Assembly:
     notes, validation, ood_data = table.notes, options.validation, options.ood_data
     target, time, domain, group, weight, features = _roles(table, options)
+    loss, kind = checked_loss(options.loss, options.task, options.exposure)
+    exposure = (
+        None if options.exposure is None else find_column(options.exposure, table.columns, "`exposure`")
+    )
+    if exposure is not None and exposure not in features:
+        raise InputError(f"{exposure!r} is the `exposure`, so it can have no other role, and is not dropped.")
+    options = replace(options, loss=loss, task=kind, exposure=exposure)
     _check_shift(time, domain, as_list(options.ood), ood_data)
     by = [find_column(name, table.columns, "`by`") for name in as_list(options.by)]
     if target in by:
@@ -153,6 +165,12 @@ def read_sides(table: Table, options: TableOptions) -> Assembly:
         labels, used = labelling.labels(columns[target], source, notes)
         if n_unlabelled := np.count_nonzero(~used):
             notes.append(f"{source} has {n_unlabelled:,} rows without a label; they are left out.")
+        if loss:
+            LOSSES[loss].check_labels(labels[used], source)
+        if exposure is not None:
+            with_exposure(Encoder((described[exposure],)), exposure).exposures(
+                columns[exposure][used].to_frame(), source
+            )
         times = None if time is None else checked_times(columns[time], used, source)
         if weight is None or weight not in columns:
             if weight is not None:

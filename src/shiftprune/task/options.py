@@ -22,6 +22,12 @@ class TableOptions:
     positive: Any = option(
         "VALUE", "A label that counts as positive. All the others then count as negative.", several=True
     )
+    loss: str | None = option(
+        "squared|poisson|tweedie", "For a number: poisson suits counts, and tweedie amounts with many zeros."
+    )
+    exposure: str | None = option(
+        "COL", "With poisson or tweedie, the time or size that each prediction is in proportion to."
+    )
     weight: str | None = option("COL", "Each row's weight, in fitting and in every metric.")
     time: str | None = option(
         "COL", "A date, year or counter that orders the rows. By default, the latest fifth are shifted."

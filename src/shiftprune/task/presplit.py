@@ -20,6 +20,7 @@ from shiftprune.targets import Target
 from shiftprune.targets.arrays import classes_in, distinct_classes, labels_of
 from shiftprune.targets.checks import fit_target
 from shiftprune.targets.labels import as_label
+from shiftprune.task.exposure import as_rates, with_exposure
 from shiftprune.task.splitting import SPLITS, Split
 from shiftprune.task.times import check_times_vary, checked_times
 from shiftprune.task.weights import checked_weights, scaled
@@ -33,6 +34,8 @@ def adopt_splits(
     weights: Mapping[str, Any],
     unlabelled: Any,
     parse_text: bool,
+    loss: str | None,
+    exposure: str | None,
 ) -> tuple[Target, dict[str, Split], Encoder, pd.DataFrame | None, tuple[str, ...]]:
     """The fields of a `Task`, after its name and target."""
     for split_name in [*pairs, *domains, *weights]:
@@ -79,9 +82,13 @@ def adopt_splits(
     if found and splits["train"].labels.min() == splits["train"].labels.max():
         raise InputError("The train split holds only one class. It needs rows of two or more.")
     extra = None if unlabelled is None else conformed(unlabelled, "unlabelled")
+    encoder = with_exposure(encoder, exposure)
+    splits = {name: as_rates(split, encoder, f"The {name} table") for name, split in splits.items()}
     outcome = fit_target(
-        tuple(map(as_label, found)), splits["train"].labels, splits["train"].weights, table.notes
+        tuple(map(as_label, found)), splits["train"].labels, splits["train"].weights, table.notes, loss
     )
+    for name, split in splits.items():
+        outcome.check_labels(split.labels, f"The {name} table")
     return outcome, splits, encoder, extra, tuple(table.notes)
 
 

@@ -13,6 +13,7 @@ from shiftprune.tables.frames import TableLike
 from shiftprune.tables.table import Table
 from shiftprune.tables.values import as_list, find_column, key_of
 from shiftprune.targets import Label, LabelColumn, Target
+from shiftprune.targets.checks import checked_loss
 from shiftprune.task.assembly import assemble, literal_columns, unused_columns
 from shiftprune.task.digests import hash_of, hash_rows
 from shiftprune.task.options import TableOptions, takes_table_options
@@ -78,6 +79,8 @@ class Task:
         weights: Mapping[str, Any] | None = None,
         domains: Mapping[str, Any] | None = None,
         time: str | None = None,
+        loss: str | None = None,
+        exposure: str | None = None,
         unlabelled: Any = None,
         parse_text: bool = True,
         target: str = "label",
@@ -92,14 +95,17 @@ class Task:
             weights: Each row's weight, for any of the splits. Rows of weight 0 are left out.
             domains: Each row's domain, for any of the splits.
             time: The column of `X` that orders the rows: a date, a year or a counter.
+            loss: For a number: "squared", "poisson" or "tweedie".
+            exposure: The column of `X` that each prediction is in proportion to.
             unlabelled: Shifted rows without labels.
             parse_text: Whether text that spells numbers or dates is read as such. If not, no value changes.
 
         >>> Task.from_splits({"train": ([[1.0], [2.0]], ["no", "yes"])})
         Task('table', target='label', columns=1, train=2)
         """
+        loss, task = checked_loss(loss, task, exposure)
         outcome, adopted, encoder, extra, notes = adopt_splits(
-            splits, classes, task, domains or {}, weights or {}, unlabelled, parse_text
+            splits, classes, task, domains or {}, weights or {}, unlabelled, parse_text, loss, exposure
         )
         column = LabelColumn(target)
         if time is not None:

@@ -18,7 +18,8 @@ from shiftprune.pool.foreign.fitted_rows import checked_bags
 from shiftprune.pool.foreign.inputs import OriginalInputs
 from shiftprune.pool.members import TreeMembers
 from shiftprune.pool.pool import Pool
-from shiftprune.pool.trees.packed import NODE, Trees
+from shiftprune.pool.trees.converting import converted_nodes
+from shiftprune.pool.trees.packed import Trees
 from shiftprune.targets import Target
 from shiftprune.task.task import Task
 
@@ -45,26 +46,11 @@ def adopt_ensemble(
 def convert_tree(
     estimator: BaseDecisionTree, columns: np.ndarray, target: Target
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes and values of a scikit-learn tree fitted on `columns`, with siblings side by side."""
-    tree = estimator.tree_
-    splits = np.flatnonzero(tree.children_left >= 0)
-    position = np.zeros(tree.node_count, np.int64)
-    position[tree.children_left[splits]] = 1 + 2 * np.arange(len(splits))
-    position[tree.children_right[splits]] = 2 + 2 * np.arange(len(splits))
-
-    # Rounding a threshold down keeps every single-precision value on the side where it was.
-    exact = np.minimum(tree.threshold[splits], np.finfo(np.float32).max)
-    rounded = exact.astype(np.float32)
-    nodes = np.zeros(tree.node_count, NODE)
-    nodes["threshold"], nodes["left"] = np.inf, np.arange(tree.node_count)
-    nodes["threshold"][position[splits]] = np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded)
-    missing_goes_right = tree.missing_go_to_left[splits] == 0
-    nodes["input"][position[splits]] = 2 * columns[tree.feature[splits]] + missing_goes_right
-    nodes["left"][position[splits]] = position[tree.children_left[splits]]
-    own = tree.value[np.argsort(position), 0]
+    """The nodes and values of a scikit-learn tree fitted on `columns`."""
+    nodes, own = converted_nodes(estimator.tree_, columns)
     if not hasattr(estimator, "classes_"):
         return nodes, target.member_scores(own[:, 0])
-    shares = np.zeros((tree.node_count, len(target.classes)))
+    shares = np.zeros((len(nodes), len(target.classes)))
     shares[:, estimator.classes_.astype(int)] = own / own.sum(axis=1, keepdims=True)
     return nodes, shares if target.shape else shares[:, 1]
 

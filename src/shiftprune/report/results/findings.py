@@ -36,7 +36,9 @@ RESULT_COLUMNS = (
 def results_table(rows: Sequence[Mapping[str, Any]] = ()) -> pd.DataFrame:
     """`RESULT_COLUMNS` and `evaluation`. The metrics of regression join or replace those of classes."""
     present = {name for row in rows for name in row} or set(METRICS)
-    metrics = [name for name in dict.fromkeys([*METRICS, *REGRESSION_METRICS]) if name in present]
+    metrics = [
+        name for name in dict.fromkeys([*METRICS, *REGRESSION_METRICS, "d2", "deviance"]) if name in present
+    ]
     start = RESULT_COLUMNS.index(METRICS[0])
     columns = [*RESULT_COLUMNS[:start], *metrics, *RESULT_COLUMNS[start + len(METRICS) :], "evaluation"]
     return pd.DataFrame(rows, columns=columns)

@@ -1,6 +1,6 @@
 """What a model said of some rows, and how good that was."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,10 @@ class Answers:
     expected: np.ndarray
     predicted: np.ndarray | None = None
     margin: float = np.nan
+
+    def scaled(self, factors: np.ndarray | float) -> "Answers":
+        """For another exposure."""
+        return replace(self, expected=self.expected * factors)
 
     def take(self, rows: np.ndarray) -> "Answers":
         predicted = None if self.predicted is None else self.predicted[rows]
