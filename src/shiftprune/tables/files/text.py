@@ -21,6 +21,9 @@ def encoding_of(stream: IO[bytes]) -> str:
 
     start = stream.read(_BYTES_EXAMINED)
     is_wide = b"\0" in start
+    # ASCII fits every encoding, so it says nothing.
+    while start.isascii() and not is_wide and (later := stream.read(_BYTES_EXAMINED)):
+        start = later
     # The threshold is out of reach, since a table of codes looks as messy as misread prose.
     fitting = from_bytes(
         start if is_wide else start + stream.readline(_BYTES_EXAMINED),
