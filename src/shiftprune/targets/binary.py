@@ -28,7 +28,7 @@ class Binary(Classification):
     threshold: float | None = None
 
     name = kind = "binary"
-    usual_teacher: ClassVar = {"pruned": 0.3, "xgboost": 0.4, "linear": 0.3}
+    usual_teacher: ClassVar = {"pruned": 0.25, "xgboost": 0.25, "linear": 0.25, "trend": 0.25}
     objectives: ClassVar = {"xgboost": "binary:logistic", "catboost": "Logloss", "lightgbm": "binary"}
 
     def with_threshold(self, threshold: float | None) -> Self:

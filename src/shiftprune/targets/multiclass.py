@@ -22,7 +22,7 @@ _INTERCEPT_PENALTY = 1.0
 @dataclass(frozen=True)
 class Multiclass(Classification):
     name = kind = "multiclass"
-    usual_teacher: ClassVar = {"pruned": 0.3, "xgboost": 0.4, "linear": 0.3}
+    usual_teacher: ClassVar = {"pruned": 0.2, "xgboost": 0.3, "linear": 0.2, "linear_trend": 0.3}
     objectives: ClassVar = {"xgboost": "multi:softprob", "catboost": "MultiClass", "lightgbm": "multiclass"}
     effect_unit = "class score"
 
