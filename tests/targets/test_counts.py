@@ -7,6 +7,7 @@ from sklearn.metrics import d2_tweedie_score, mean_tweedie_deviance
 
 import shiftprune as sp
 from shiftprune.learners import fit_learner
+from tests.exporting.engines import ENGINES, assert_agrees
 
 
 def claims(n_rows=3000, seed=0):
@@ -41,6 +42,14 @@ def test_predictions_are_in_proportion_to_the_exposure_and_find_the_true_rate(lo
     assert np.median(np.abs(np.log(predicted / (RATES * FRESH["years"])))) < 0.15
     assert model.predict(FRESH.iloc[0].to_dict()) == pytest.approx(predicted[0])
     np.testing.assert_allclose(np.exp(model.explain(FRESH.head(50)).sum(axis=1)), predicted[:50], rtol=1e-4)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_exports_read_the_exposure_also_once_saved(engine, tmp_path):
+    fitted("poisson", "years")[0].save(tmp_path / "model")
+    model = sp.load_model(tmp_path / "model")
+    np.testing.assert_array_equal(model.predict(FRESH), fitted("poisson", "years")[0].predict(FRESH))
+    assert_agrees(engine(model, FRESH.head(50), tmp_path), model, FRESH.head(50))
 
 
 @pytest.mark.parametrize(("loss", "power"), [("poisson", 1), ("tweedie", 1.5)])

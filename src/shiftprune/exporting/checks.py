@@ -112,6 +112,8 @@ def _check_answers(export: str, model: Model, rows: pd.DataFrame, answers: pd.Da
     # An answer that a rounding error changes, as between two classes that tie, is not judged.
     error = 1e-10 * np.random.default_rng(0).normal(size=scores.shape) * (1 + np.abs(scores))
     wanted, *nudged = (model.target.prediction_table(scores + sign * error) for sign in (0, 1, -1))
+    if model.encoder.exposure:
+        answers = answers.astype(float).div(model.encoder.exposures(rows), axis=0)
     for (name, own), (_, given) in zip(wanted.items(), answers.items(), strict=True):
         is_steady = _agree(own, nudged[0][name]) & _agree(own, nudged[1][name])
         if n_wrong := np.count_nonzero(is_steady & ~_agree(own, given)):

@@ -43,6 +43,9 @@ def around_thresholds(model: RawModel) -> pd.DataFrame:
         if column.kind == "category":
             columns[column.name] = pd.Series(random.choice(np.array(_level_texts(column), object), _N_ROWS))
             continue
+        if column.is_exposure:
+            columns[column.name] = pd.Series(random.lognormal(size=_N_ROWS))
+            continue
         points = np.concatenate(
             [[0.0], model.bound[(model.variable == at) & ~model.is_leaf], knots.get(at, [])]
         )

@@ -38,6 +38,9 @@ def onnx_model(model: RawModel) -> bytes:
 
     scores = [graph("Gather", score, [at], axis=1) for at in range(model.n_scores)]
     answers, outputs = model.target.exported(_Formulas(graph, model.labels), scores), []
+    for name in (names[at] for at in model.exposures):
+        exposure = graph("Where", graph("Greater", name, 0.0), name, np.nan)
+        answers = [graph("Mul", each, exposure) for each in answers]
     for name, value in zip(model.answer_names, answers, strict=True):
         dtype = model.labels.dtype if name == "prediction" and len(model.labels) else np.dtype(float)
         # An input and an output cannot share a name.

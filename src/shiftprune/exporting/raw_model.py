@@ -54,8 +54,6 @@ class RawModel:
                 "Only a model made of trees can be exported, and this one holds other estimators. "
                 "Serve it with MLflow, or prune a pool of trees or a forest."
             )
-        if model.encoder.exposure:
-            raise InputError("A model with an `exposure` cannot be exported. Serve it with MLflow.")
         trees, columns = model._parts.trees, model.encoder.columns
         features, thresholds = trees.nodes["input"] >> 1, trees.nodes["threshold"]
         variable = model.encoder.feature_columns[features]
@@ -98,7 +96,13 @@ class RawModel:
 
     @property
     def used_variables(self) -> set[int]:
-        return {*self.variable[~self.is_leaf].tolist(), *(at for at, _, _ in self.linear_tables())}
+        tabled = (at for at, _, _ in self.linear_tables())
+        return {*self.variable[~self.is_leaf].tolist(), *tabled, *self.exposures}
+
+    @property
+    def exposures(self) -> list[int]:
+        """The position of the column that multiplies the answers, if there is one."""
+        return [at for at, column in enumerate(self.columns) if column.is_exposure]
 
     @property
     def used_columns(self) -> dict[int, Column]:

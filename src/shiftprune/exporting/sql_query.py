@@ -32,7 +32,11 @@ _LONGEST_RULE = 12
 
 def query_steps(model: RawModel) -> tuple[list[Step], list[Step]]:
     """The steps that read the columns, and those that go on to the answer."""
-    return variable_steps(model), [*_score_steps(model), *answer_steps(model)]
+    *steps, answers = *_score_steps(model), *answer_steps(model)
+    for name in (variable_names(model)[at] for at in model.exposures):
+        steps = [step | {name: name} for step in steps]
+        answers = {key: case([(f"{name} > 0", f"({each}) * {name}")]) for key, each in answers.items()}
+    return variable_steps(model), [*steps, answers]
 
 
 def statement(steps: Sequence[Step], table: str, keep: Sequence[str] = ()) -> str:
