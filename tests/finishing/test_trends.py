@@ -46,6 +46,14 @@ def test_the_student_has_the_teachers_slope_up_to_its_reach_and_is_flat_beyond()
     assert not rises[1:].any()
 
 
+def test_predict_says_when_rows_lie_beyond_the_reach(recwarn):
+    model = sp.build_model(*rising("year"), MEMBERS)
+    model.predict(pd.DataFrame({"year": [2016, 2025], "shop": "a"}))
+    assert not [each for each in recwarn if "far beyond" in str(each.message)]
+    with pytest.warns(sp.ShiftPruneWarning, match="1 of 2 rows lie far beyond the training range of 'year'"):
+        model.predict(pd.DataFrame({"year": [2016, 2040], "shop": "a"}))
+
+
 @pytest.mark.filterwarnings("ignore:.*gives away the label")
 def test_a_few_real_large_labels_are_learnt():
     rng = np.random.default_rng(0)

@@ -37,14 +37,17 @@ def mark_reported(name: str) -> None:
     _reported.get(set()).add(name)
 
 
-def warn_of_broken_columns(encoder: Encoder, frame: pd.DataFrame, rows: CompactRows | None = None) -> None:
+def warn_of_broken_columns(
+    encoder: Encoder, frame: pd.DataFrame, rows: CompactRows | None = None
+) -> set[str]:
     """Give one warning that names all such columns, judging by a sample of the rows.
 
     `rows` are the same rows, if they have been read already. They clear most columns at a glance.
+    Return the columns that need no further warning.
     """
     reported = _reported.get(set())
     if len(frame) < FEWEST_VALUES or len(reported) == len(encoder.columns):
-        return
+        return reported
     sample = np.arange(len(frame))
     if len(frame) > _MOST_ROWS:
         sample = np.random.default_rng(0).choice(len(frame), _MOST_ROWS, replace=False)
@@ -65,6 +68,7 @@ def warn_of_broken_columns(encoder: Encoder, frame: pd.DataFrame, rows: CompactR
             ShiftPruneWarning,
             stacklevel=4,
         )
+    return reported
 
 
 def _suspects(encoder: Encoder, rows: CompactRows, sample: np.ndarray) -> list[int]:

@@ -43,7 +43,7 @@ class Lesson:
         linear, line = fit_linear(task, members.encoder), teacher.trend
         rows = _taught_rows(task, members, ahead=line is not None)
         answers, centres = teacher.mix(rows), teacher.shares.get("linear", 0) * linear.terms
-        offsets, trend = (line.scores(rows), line.part) if line else (np.zeros_like(answers), None)
+        offsets, trend = (line._scores(rows), line.part) if line else (np.zeros_like(answers), None)
         scales = linear.scales.with_knots(trend.knots) if trend else linear.scales
         return cls(rows, answers, offsets, trend, scales, ColumnTerms(scales, rows), centres)
 

@@ -42,8 +42,8 @@ class Trend(Predictor):
     def n_trees(self) -> int:
         return self.booster[0].n_trees if self.booster else 0
 
-    def scores(self, frame: pd.DataFrame) -> np.ndarray:
-        scores = self.line.scores(frame)
+    def _scores(self, frame: pd.DataFrame) -> np.ndarray:
+        scores = self.line._scores(frame)
         return self.booster[0].scores(self.booster[1].transform(frame), scores) if self.booster else scores
 
     def file_bytes(self) -> int:
@@ -69,7 +69,7 @@ def _boosted(line: LinearFit, parameters: Parameters, task: Task) -> Trend:
     """The booster's rows keep their own weights: weighing those by recency too only wastes rows."""
     task = with_capped_rows(task, "the trend's booster")
     settings = settings_of(XGBoost.name, parameters, calendar=bool(line.encoder.parts))
-    offsets = [line.scores(task.splits[name].frame) for name in ("train", "validation")]
+    offsets = [line._scores(task.splits[name].frame) for name in ("train", "validation")]
     training = prepare(task, settings)._replace(offsets=offsets)
     with progress("Boosting from the trend"):
         booster = XGBoost.fit_scaled(training, settings, seed=2)[0]

@@ -21,6 +21,7 @@ from shiftprune.model.estimator_api import FittedEstimator
 from shiftprune.model.explainer import Explainer
 from shiftprune.model.linear import LinearPart
 from shiftprune.model.predictor import Predictor, derived, with_history
+from shiftprune.model.reach import warn_of_far_rows
 from shiftprune.pool.members import Members, load_members
 from shiftprune.pool.storage import reading, writing
 from shiftprune.pool.trees.members import TreeMembers
@@ -124,7 +125,9 @@ class Model(Predictor, FittedEstimator):
             next(self.encoder.compact(frame)) if is_trees and len(frame) <= self.encoder.batch_rows else None
         )
         scores = self._scores(frame) if rows is None else self._compact_scores(rows)
-        warn_of_broken_columns(self.encoder, frame, rows)
+        reported = warn_of_broken_columns(self.encoder, frame, rows)
+        if self._background:
+            warn_of_far_rows(self.encoder, self._background, frame, rows, reported)
         return scores
 
     def explain(self, X: Any, *, label: Label | None = None, reference: Any = None) -> pd.DataFrame:
