@@ -33,7 +33,7 @@ def task():
 
 @pytest.fixture(scope="module")
 def model(task):
-    return sp.build_model(sp.grow_pool(task, 10, cache=False, calendar=True), task, range(10), distill=True)
+    return sp.build_model(sp.grow_pool(task, 10, cache=False), task, range(10), distill=True)
 
 
 def test_slots_agree_with_the_calendar():

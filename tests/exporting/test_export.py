@@ -15,7 +15,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import shiftprune as sp
 from shiftprune.encoding import Column, Encoder
-from shiftprune.exporting.raw_model import _double_bounds
+from shiftprune.exporting.raw_model import RawModel, _double_bounds
 from shiftprune.exporting.sql_dates import date_steps
 from shiftprune.exporting.sql_query import statement
 from shiftprune.exporting.sql_values import MISSING_LISTS
@@ -49,6 +49,16 @@ def test_every_engine_answers_as_the_model_does(kind, finish, tmp_path):
     columns = model.encoder.columns
     assert any(column.cuts for column in columns) and any(column.rates for column in columns)
     rows = pd.concat([ROWS[:150], unusual_rows(), on_thresholds(model, ROWS[:150])], ignore_index=True)
+    for engine in ENGINES:
+        assert_agrees(engine(model, rows, tmp_path), model, rows)
+
+
+def test_calendar_parts_turn_at_the_same_moment_everywhere(tmp_path):
+    model = finished("regression", "distill")
+    assert RawModel.of(model).used_variables > set(RawModel.of(model).cycles) != set()
+    hours = pd.Series([*pd.date_range("1931", "2090", freq="13963h"), pd.NaT])
+    moments = pd.concat([hours, hours - pd.Timedelta("1ms"), hours.dt.normalize()], ignore_index=True)
+    rows = ROWS[: len(moments)].assign(seen=moments)
     for engine in ENGINES:
         assert_agrees(engine(model, rows, tmp_path), model, rows)
 

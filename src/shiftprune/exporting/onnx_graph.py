@@ -1,7 +1,7 @@
 """A model as an ONNX graph of standard operators, with one input for each raw column."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import onnx
@@ -24,7 +24,7 @@ _BITS_OF_A_FLOAT = 23
 def onnx_model(model: RawModel) -> bytes:
     names = [column.name for column in model.columns]
     graph = Graph(names)
-    positions = cache(lambda at: _level_positions(graph, model.columns[at]))
+    positions = cache(partial(_positions, graph, model))
     parts = [_tree_sum(graph, model, positions), *_linear_terms(graph, model, positions)]
     score = parts[0]
     for part in parts[1:]:
@@ -75,6 +75,17 @@ def _finished(graph: Graph, columns: Sequence[Column], outputs: list[onnx.ValueI
     ).SerializeToString()
 
 
+def _positions(graph: Graph, model: RawModel, variable: int) -> str:
+    """The position of each row's level, or the slot of its calendar part, shaped (rows,)."""
+    column = model.columns[variable % len(model.columns)]
+    if (cycle := model.cycles.get(variable)) is None:
+        return _level_positions(graph, column)
+    days, n_slots = graph("Reshape", column.name, [-1]), len(cycle.levels)
+    counted = graph("Floor", graph("Mul", graph("Add", days, cycle.offset), float(cycle.slots_a_day)))
+    slots = graph("Mod", graph("Cast", counted, to=TensorProto.INT64), n_slots)
+    return graph("Where", graph("IsNaN", days), n_slots, slots)
+
+
 def _level_positions(graph: Graph, column: Column) -> str:
     """Each value's position in `all_levels`, shaped (rows,)."""
     texts, other = level_texts(column), len(column.all_levels.levels)
@@ -107,10 +118,10 @@ def _tree_sum(graph: Graph, model: RawModel, positions: Callable[[int], str]) ->
 
     def variable(number: int) -> str:
         at = number % n_columns
-        if number >= n_columns:
+        if number // n_columns == 1:
             return graph("Gather", model.rates(at)[:, None], positions(at))
-        if model.columns[at].kind == "category":
-            return graph("Unsqueeze", graph("Cast", positions(at), to=TensorProto.DOUBLE), [1])
+        if number in model.cycles or model.columns[at].kind == "category":
+            return graph("Unsqueeze", graph("Cast", positions(number), to=TensorProto.DOUBLE), [1])
         return model.columns[at].name
 
     if not len(is_leaf):
@@ -159,10 +170,10 @@ def _linear_terms(graph: Graph, model: RawModel, positions: Callable[[int], str]
         return []
     terms: list[str | np.ndarray] = [np.array(model.linear.intercept, float)]
     for at, knots, values in model.linear_tables():
-        column = model.columns[at]
-        if column.kind == "category":
+        if not len(knots):
             terms.append(graph("Gather", values, positions(at)))
             continue
+        column = model.columns[at]
         line: str | np.ndarray = values[:1]
         if len(knots) > 1:
             # How much of each stretch between two knots lies below the number, from 0 to 1.

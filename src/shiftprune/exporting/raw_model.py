@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from shiftprune.encoding import Column
+from shiftprune.encoding.cycles import Cycle
 from shiftprune.model import Model
 from shiftprune.model.calibration import Calibration
 from shiftprune.model.linear import LinearPart
@@ -19,7 +20,8 @@ _LARGEST = np.finfo(np.float32).max
 @dataclass(frozen=True)
 class RawModel:
     """The trees test *variables*. Variable `i` is column `i`: its number, its days since 1970, or its level's
-    position in `all_levels`. Variable `len(columns) + i` is the rate of that level.
+    position in `all_levels`. Variable `len(columns) + i` is the rate of that level, and
+    `(2 + k) * len(columns) + i` the slot of a date's calendar part `k`.
 
     Attributes:
         starts: Tree `t` has the nodes `starts[t]:starts[t + 1]`.
@@ -61,6 +63,10 @@ class RawModel:
         first_features = np.cumsum([0, *(column.width for column in columns)])
         for at, column in enumerate(columns):
             own = np.flatnonzero(variable == at)
+            if column.calendar:
+                part = features[own] - first_features[at] - 1
+                variable[own[part >= 0]] += (2 + part[part >= 0]) * len(columns)
+                own = own[part < 0]
             if column.cuts:
                 # A rank exceeds t if the value exceeds cut number floor(t).
                 cuts = np.array([-np.inf, *column.cuts, np.inf])
@@ -120,19 +126,25 @@ class RawModel:
         classes = self.target.class_array
         return np.array([str(label) for label in classes], object) if classes.dtype == object else classes
 
+    @property
+    def cycles(self) -> dict[int, Cycle]:
+        """The cycle of each variable that is a calendar part, in the order of the encoder's `parts`."""
+        return {
+            (2 + k) * len(self.columns) + at: part.cycle
+            for at, column in enumerate(self.columns)
+            for k, part in enumerate(column.parts)
+        }
+
     def rates(self, at: int) -> np.ndarray:
         """The rate of each level of column `at`, rounded as the trees see it."""
         rates = self.columns[at].rates
         return np.array(rates.values if rates else (), np.float32).astype(float)
 
     def linear_tables(self) -> list[tuple[int, np.ndarray, np.ndarray]]:
-        """For each column that the linear part uses: its position, knots, and (entries, scores) values."""
-        tables = zip(self.linear.knots, self.linear.values, strict=True) if self.linear else ()
-        return [
-            (at, knots, values.reshape(len(values), -1))
-            for at, (knots, values) in enumerate(tables)
-            if values.any()
-        ]
+        """For each variable of the linear part: its number, any knots, and (entries, scores) values."""
+        variables = [*range(len(self.columns)), *self.cycles]
+        tables = zip(variables, self.linear.knots, self.linear.values, strict=True) if self.linear else ()
+        return [(at, knots, values.reshape(len(values), -1)) for at, knots, values in tables if values.any()]
 
 
 def _double_bounds(thresholds: np.ndarray) -> np.ndarray:

@@ -74,10 +74,9 @@ def _score_steps(model: RawModel) -> list[Step]:
     for at, intercept in enumerate(np.broadcast_to(calibration.intercept, model.n_scores)):
         terms = [double(literal(offsets[at])), *trees.expressions(model.values[:, at])]
         for column, knots, values in model.linear_tables():
-            is_category = model.columns[column].kind == "category"
             terms.append(
                 case(enumerate(map(literal, values[:-1, at])), literal(values[-1, at]), names[column])
-                if is_category
+                if not len(knots)
                 else _interpolation(names[column], knots, values[:, at])
             )
         sums[name := f"sum{at}"] = total(terms)

@@ -3,6 +3,7 @@
 import re
 
 from shiftprune.encoding import Column
+from shiftprune.encoding.cycles import CYCLES, Cycle
 from shiftprune.exporting.level_texts import decimal_texts, level_texts
 from shiftprune.exporting.raw_model import RawModel
 from shiftprune.exporting.sql_dates import date_steps
@@ -19,7 +20,12 @@ def variable_names(model: RawModel) -> list[str]:
     """Each column's name in plain letters, with its position so that none is a keyword or another's."""
     stems = ("_".join(re.findall("[a-z][a-z0-9]*", column.name.lower())) for column in model.columns)
     names = [f"{stem[:_LONGEST_STEM] or 'column'}_{at}" for at, stem in enumerate(stems)]
-    return names + [f"{name}_rate" for name in names]
+    parts = [
+        f"{name}_{column.calendar[k]}" if k < len(column.calendar) else ""
+        for k in range(len(CYCLES))
+        for name, column in zip(names, model.columns, strict=True)
+    ]
+    return names + [f"{name}_rate" for name in names] + parts
 
 
 def variable_steps(model: RawModel) -> list[Step]:
@@ -33,12 +39,25 @@ def variable_steps(model: RawModel) -> list[Step]:
             *rates, other = map(literal, model.rates(at))
             rate = double(case(enumerate(rates), other, name))
             chains[-1].append({name: name, names[n_columns + at]: rate})
+        parts = {
+            each: cycle for each, cycle in model.cycles.items() if each % n_columns == at and each in used
+        }
+        if parts:
+            chains[-1].append(
+                {name: name} | {names[each]: _slot(name, cycle) for each, cycle in parts.items()}
+            )
     steps: list[Step] = [{} for _ in range(max(map(len, chains), default=1))]
     for chain in chains:
         for at, step in enumerate(steps):
             step.update(chain[at] if at < len(chain) else {name: name for name in chain[-1]})
     steps[0] |= MISSING_LISTS
     return steps
+
+
+def _slot(days: str, cycle: Cycle) -> str:
+    counted = f"FLOOR(({days} + {literal(cycle.offset)}) * {literal(float(cycle.slots_a_day))})"
+    n_slots = len(cycle.levels)
+    return f"COALESCE({counted} - {n_slots} * FLOOR({counted} / {literal(float(n_slots))}), {n_slots})"
 
 
 def _level_steps(name: str, value: str, column: Column) -> list[Step]:

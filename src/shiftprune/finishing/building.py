@@ -100,6 +100,7 @@ def fit_linear_model(task: Task) -> Model:
     """The teacher's linear model on its own, as a model without trees."""
     train = task.splits["train"]
     encoder = task.encoder.with_rates(train.frame, task.outcome.member_labels(train.labels), train.weights)
+    encoder = encoder.with_calendar(train.frame)
     no_trees = TreeMembers(
         encoder, Trees.pack([], encoder.n_features).with_values(np.empty((0, *task.outcome.shape)))
     )

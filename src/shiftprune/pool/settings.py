@@ -37,7 +37,7 @@ class PoolSettings(Settings):
     min_columns: int = Field(4, ge=0)
     min_rows: int = Field(300, ge=0)
     max_rows: int = Field(100_000, ge=0)
-    calendar: bool = False
+    calendar: bool = True
     defaults: Defaults = "0.2"
 
     @pydantic.model_validator(mode="before")
