@@ -92,6 +92,12 @@ def test_xgboost_can_use_its_approximate_method_and_refuses_the_exact_one_first(
         fit_with_defaults("xgboost", task, parameters={"tree_method": "exact"})
 
 
+def test_xgboost_counts_its_parallel_trees(task):
+    library = fit("xgboost", task, rounds=2, num_parallel_tree=3).library
+    for each in (library, type(library).from_bytes(library.to_bytes())):
+        assert each.n_trees == len(library.booster.get_dump()) == 3 * library.booster.num_boosted_rounds()
+
+
 def test_a_missing_lightgbm_is_named_with_its_remedy(task, monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     with pytest.raises(sp.InputError, match=r"shiftprune\[lightgbm\]"):

@@ -88,8 +88,9 @@ class XGBoost(Library):
 
     @property
     def n_trees(self) -> int:
-        model = json.loads(self.booster.save_config())["learner"]["learner_model_param"]
-        return self.booster.num_boosted_rounds() * max(1, int(model["num_class"]))
+        config = json.loads(self.booster.save_config())["learner"]["gradient_booster"]
+        # The booster `dart` holds its trees one level down.
+        return int(config.get("gbtree", config)["gbtree_model_param"]["num_trees"])
 
     @classmethod
     def parameter_names(cls) -> set[str]:
