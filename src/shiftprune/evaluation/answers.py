@@ -13,6 +13,7 @@ import pandas as pd
 from shiftprune.encoding.conforming import read_like
 from shiftprune.evaluation.subgroups import typed_if_possible
 from shiftprune.model.predictor import Predictor
+from shiftprune.pool.foreign.inputs import respelt
 from shiftprune.runtime.errors import InputError
 from shiftprune.tables.files import open_table_file
 from shiftprune.tables.values import column_name, distinct, key_of, kind_of, listed, locate, text_of
@@ -106,9 +107,7 @@ def _inputs(name: str, rival: Any, frame: pd.DataFrame, usual: list[str]) -> pd.
         found = next((each() if callable(each) else each for each in named if each is not None), usual)
         # Fitted to an array, LightGBM and CatBoost make names up.
         wanted, types = usual if found[0] in ("Column_0", "0") and found[0] not in frame else list(found), {}
-    # LightGBM writes an underscore for each space.
-    spelt = {str(each).replace(" ", "_"): str(each) for each in frame.columns}
-    names = [each if each in frame else spelt.get(each, each) for each in wanted]
+    names = respelt(wanted, frame.columns)
     inputs = frame.iloc[:, locate(names, frame.columns, f"For {name}, the table")].set_axis(names, axis=1)
     # MLflow refuses whole numbers where its signature says double.
     floats = {each: kind for each, kind in types.items() if kind.kind == "f" and each in inputs}

@@ -74,6 +74,12 @@ def grow_pool(
 
 def pool_as_first_grown(pool: Pool, task: Task, digest: str | None) -> Pool:
     """`pool`, unless the call that made it gave the pool `digest` in an earlier release: then that one."""
+    if (earlier := pool._in_earlier_releases) is not None and earlier.digest == digest:
+        logging.getLogger(__name__).warning(
+            "This study began with its small probabilities rounded to 256 levels, and goes on so. "
+            "A new study will choose better."
+        )
+        return earlier
     for defaults in get_args(Defaults) if pool._call and digest not in (None, pool.digest) else ():
         call = {"defaults": defaults, **(pool._call or {})}
         if _identify(task, **call)[2] == digest:

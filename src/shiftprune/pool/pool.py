@@ -35,6 +35,11 @@ class Pool:
     # The arguments of `grow_pool`, if it made this pool.
     _call: dict[str, Any] | None = None
 
+    # The columns of the frames that held the members' predictions.
+    _names: list[Any] | None = None
+    # What the same call gave before rare events were held as log-odds.
+    _in_earlier_releases: "Pool | None" = None
+
     def __init__(
         self,
         members: Members,

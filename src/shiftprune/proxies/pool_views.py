@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from shiftprune.pool import Pool, StoredPool, check_same_training
+from shiftprune.pool.foreign.stored import in_one_order
 from shiftprune.proxies.geometry import Geometry
 from shiftprune.proxies.metrics import Metric
 from shiftprune.proxies.slices import Slice, SliceInputs
@@ -62,6 +63,8 @@ class PoolViews(ABC):
         task: str | None = None,
     ) -> PoolViews:
         """Stored probabilities shaped (rows, members), which become the `validation` view."""
+        given, _ = in_one_order({"the rows": probabilities, "the shifted rows": ood_probabilities})
+        probabilities, ood_probabilities = given.values()
         views = {"validation": stored_view(probabilities, labels, task=task)}
         if ood_probabilities is not None or ood_labels is not None:
             views["ood_validation"] = stored_view(ood_probabilities, ood_labels, like=views["validation"])

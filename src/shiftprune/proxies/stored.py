@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftprune.proxies.engine.sums import CERTAIN
+from shiftprune.pool.foreign.rare_events import are_flattened, is_rare
+from shiftprune.pool.foreign.stored import as_scores
 from shiftprune.proxies.views import View
 from shiftprune.runtime.errors import InputError
 from shiftprune.targets import Regression, Target, target_of_classes
@@ -29,13 +30,15 @@ def stored_view(predictions: Any, labels: Any, like: View | None = None, task: s
         )
     target = like.target if like else _target_of(matrix, labels, task)
     _check(matrix, labels, target)
+    shares = like.positive_share if like else target.member_labels(labels).mean(axis=0)
+    scale = like.scale if like else target.member_scale()
+    if not like and scale == "probability" and is_rare(shares) and are_flattened(matrix, shares):
+        scale = "log_odds"
     scores = np.empty(matrix.shape[::-1], np.uint8)
     for start in range(0, matrix.shape[1], _MEMBERS_PER_BLOCK):
         block = slice(start, start + _MEMBERS_PER_BLOCK)
-        values = target.member_scores(matrix[:, block].T.astype(np.float64))
-        scores[..., block, :] = np.rint(values.clip(0, 1) * CERTAIN)
-    shares = like.positive_share if like else target.member_labels(labels).mean(axis=0)
-    return View.of(target, scores, labels, shares, target.member_scale())
+        scores[..., block, :] = as_scores(matrix[:, block], target, shares if scale == "log_odds" else None)
+    return View.of(target, scores, labels, shares, scale)
 
 
 def _target_of(matrix: np.ndarray, labels: np.ndarray, task: str | None) -> Target:

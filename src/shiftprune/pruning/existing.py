@@ -176,7 +176,8 @@ def _dense(X: MemberInput) -> MemberInput:
 
 def _as_fitted(X: MemberInput, ensemble: Ensemble, parts: list[Classifier]) -> pd.DataFrame:
     """The columns that the parts name, in their order or, without names, as many as they were fitted on."""
-    frame, names = as_frame(_dense(X), source="X"), fitted_names(parts)
+    frame = as_frame(_dense(X), source="X")
+    names = fitted_names(parts, frame.columns)
     if names is not None and (frame is X or not isinstance(frame.columns, pd.RangeIndex)):
         frame = frame.iloc[:, locate(names, frame.columns, "X")]
     expected = len(names) if names else getattr(parts[0], "n_features_in_", None) or frame.shape[1]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -104,7 +104,7 @@ def screen(
         raise InputError(NO_TRUTH.format("this call"))
     if not isinstance(ood, tuple | list) or len(ood) != 2:
         raise InputError("ood must be a pair: the shifted rows' probabilities, and their labels.")
-    pool_views = PoolViews.from_predictions(np.asarray(pool), np.asarray(task), *ood)
+    pool_views = PoolViews.from_predictions(cast(ArrayLike, pool), np.asarray(task), *ood)
     return join_screening([_screen(pool_views, proxies, options, 0, 1)])
 
 

@@ -228,12 +228,16 @@ class Study:
     def best_weights(self, *, fit: bool = True) -> pd.Series:
         """A weight for each member of the best ensemble, indexed by member. They sum to 1.
 
+        A member is its position, or its column's name if the pool is of predictions stored in frames.
+
         With `fit`, they are those of `best_model(weighted=True)`. Without, they are the search's own: equal,
         unless it chose a member more than once.
         """
         members = self.best_ensemble
         assert self._pool is not None and self._task is not None, "only `prune` makes a study without them"
-        return merged_weights(members, fit_weights(self._pool, self._task, members) if fit else None)
+        weights = merged_weights(members, fit_weights(self._pool, self._task, members) if fit else None)
+        names = self._pool._names
+        return weights if names is None else weights.rename(names.__getitem__)
 
     @takes_options(FinishingOptions)
     def best_model(self, **options: Any) -> Model:

@@ -1,6 +1,7 @@
 """Make a pool of someone else's fitted ensemble."""
 
 import uuid
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from shiftprune.pool.foreign.ensembles import (
 )
 from shiftprune.pool.foreign.estimators import Classifier, EstimatorMembers
 from shiftprune.pool.foreign.fitted_rows import checked_bags
-from shiftprune.pool.foreign.inputs import OriginalInputs
+from shiftprune.pool.foreign.inputs import OriginalInputs, own_names
+from shiftprune.pool.foreign.rare_events import are_flattened, rare_share_of, sampled_probabilities
 from shiftprune.pool.members import TreeMembers
 from shiftprune.pool.pool import Pool
+from shiftprune.pool.scales import Scale, cast_votes
 from shiftprune.pool.trees.converting import converted_nodes
 from shiftprune.pool.trees.packed import Trees
 from shiftprune.targets import Target
@@ -32,11 +35,22 @@ def adopt_ensemble(
     if fitted_on_train and isinstance(ensemble, BAGGED):
         rows = inputs.of(train.frame, task.encoder) if inputs else task.encoder.transform(train.frame)
         bags = checked_bags(ensemble, rows, train.labels)
+    members = _held(ensemble, task, inputs) if inputs else _converted(ensemble, task)
+    share = rare_share_of(task)
+    if share is not None and are_flattened(sampled_probabilities(members, task), share):
+        scale: Scale = "log_odds"
+        members = (
+            replace(members, voting="log_odds", prior=share)
+            if isinstance(members, EstimatorMembers)
+            else _converted(ensemble, task, share)
+        )
+    else:
+        scale = task.outcome.member_scale()
     return Pool(
-        _held(ensemble, task, inputs) if inputs else _converted(ensemble, task),
+        members,
         bags,
         digest=uuid.uuid4().hex,
-        scale=task.outcome.member_scale(),
+        scale=scale,
         classes=task.classes,
         train_digest=task.split_digest("train"),
         n_train_rows=len(train),
@@ -55,11 +69,13 @@ def convert_tree(
     return nodes, shares if target.shape else shares[:, 1]
 
 
-def _converted(ensemble: Ensemble, task: Task) -> TreeMembers:
+def _converted(ensemble: Ensemble, task: Task, rare_share: float | None = None) -> TreeMembers:
     n_features = task.encoder.n_features
     columns = getattr(ensemble, "estimators_features_", [np.arange(n_features)] * len(ensemble))
     converted = [convert_tree(*pair, task.outcome) for pair in zip(ensemble, columns, strict=True)]
     trees, values = zip(*converted, strict=True)
+    if rare_share is not None:
+        values = tuple(cast_votes(each, "log_odds", rare_share) for each in values)
     return TreeMembers(task.encoder, Trees.pack(trees, n_features, values))
 
 
@@ -77,7 +93,7 @@ def _held(ensemble: Ensemble, task: Task, inputs: OriginalInputs) -> EstimatorMe
 
 
 def _own_columns(classifier: Classifier, names: list[Any] | None) -> list[int] | None:
-    own = list(getattr(classifier, "feature_names_in_", ()))
+    own = own_names(classifier, names or ())
     if not names or not own or own == names or not set(own) <= set(names):
         return None
     return [names.index(name) for name in own]

@@ -1,6 +1,7 @@
 """Recognise what was given to `prune`, and say why if it cannot be pruned."""
 
 import copy
+from collections.abc import Collection
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.tree import BaseDecisionTree
 from sklearn.utils.validation import check_is_fitted
 
 from shiftprune.pool.foreign.estimators import Classifier
+from shiftprune.pool.foreign.inputs import own_names
 from shiftprune.runtime.errors import InputError
 
 # One of `BAGGED`, or a list of estimators.
@@ -55,11 +57,11 @@ def fitted_parts(ensemble: Ensemble) -> list[Classifier]:
     return parts
 
 
-def fitted_names(parts: list[Classifier]) -> list[str] | None:
+def fitted_names(parts: list[Classifier], columns: Collection[Any]) -> list[str] | None:
     """Every column that the parts name, which may differ between them; None if the first names none."""
     if not hasattr(parts[0], "feature_names_in_"):
         return None
-    return list(dict.fromkeys(name for part in parts for name in getattr(part, "feature_names_in_", ())))
+    return list(dict.fromkeys(name for part in parts for name in own_names(part, columns)))
 
 
 def is_bagging(ensemble: Ensemble) -> bool:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from importlib import import_module
@@ -112,6 +113,17 @@ class OriginalInputs:
 def load_inputs(stored: dict[str, Any]) -> EncodedInputs | OriginalInputs:
     values = {name: value for name, value in stored.items() if name != "kind"}
     return EncodedInputs(**values) if stored["kind"] == "encoded" else OriginalInputs(**values)
+
+
+def respelt(names: Iterable[Any], columns: Collection[Any]) -> list[Any]:
+    """An estimator's names as a table with these columns has them: LightGBM writes `_` for a space."""
+    originals = {column.replace(" ", "_"): column for column in columns if isinstance(column, str)}
+    originals |= {column: column for column in columns}
+    return [originals.get(name, name) for name in names]
+
+
+def own_names(estimator: Any, columns: Collection[Any]) -> list[Any]:
+    return respelt(getattr(estimator, "feature_names_in_", ()), columns)
 
 
 def take_columns(rows: MemberInput, positions: list[int]) -> MemberInput:

@@ -3,13 +3,21 @@
 import hashlib
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from shiftprune.pool.foreign.estimators import Classifier, EstimatorMembers
-from shiftprune.pool.foreign.inputs import OriginalInputs
-from shiftprune.pool.foreign.stored import AbsentMembers, StoredPool, as_scores
+from shiftprune.pool.foreign.inputs import OriginalInputs, own_names
+from shiftprune.pool.foreign.rare_events import are_flattened, rare_share_of, sampled_probabilities
+from shiftprune.pool.foreign.stored import (
+    AbsentMembers,
+    StoredPool,
+    as_scores,
+    checked_predictions,
+    in_one_order,
+)
 from shiftprune.pool.pool import Pool
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.task.task import Task
@@ -26,6 +34,7 @@ def adopt_pool(
         members: A list of estimators of any families, fitted on the raw columns of the task's `train` rows.
             Or a dict of their predictions, with any of the keys "train" (out of fold), "validation",
             "ood_validation" and "unlabelled". Each is shaped (rows, members), or (rows, members, classes).
+            Frames are matched by their columns' names.
         task: The rows.
         out_of_fold: With estimators, their out-of-fold predictions on `train`, which give the `oob` view.
 
@@ -42,25 +51,44 @@ def adopt_pool(
         )
     given = {} if out_of_fold is None else {"train": out_of_fold}
     given |= members if isinstance(members, Mapping) else {}
-    stored = {name: as_scores(name, given[name], task) for name in sorted(given)}
-    counts = {name: scores.shape[-2] for name, scores in stored.items()}
+    given, names = in_one_order(given)
+    matrices = {name: checked_predictions(name, given[name], task) for name in sorted(given)}
+    counts = {name: matrix.shape[1] for name, matrix in matrices.items()}
     held: EstimatorMembers | AbsentMembers
     if isinstance(members, Mapping):
-        held, sample = AbsentMembers(task.encoder, np.zeros(max(counts.values()), int)), b""
+        held = AbsentMembers(task.encoder, np.zeros(max(counts.values()), int))
     else:
-        held = _held(members, task)
-        # This also shows at once whether every member can read the task's rows.
-        sample = held.predict_bytes(task.splits["train"].frame.head(_ROWS_IN_DIGEST)).tobytes()
+        held, names = _held(members, task), None
     for name in (name for name, count in counts.items() if count != len(held)):
         raise InputError(
             f"There are {len(held):,} members, but predictions of {counts[name]:,} for {name}. "
             "Give the same members in the same order."
         )
+    pool = plain = _pool(held, matrices, task)
+    if (share := rare_share_of(task)) is not None:
+        sampled = [sampled_probabilities(held, task)] if isinstance(held, EstimatorMembers) else []
+        if any(are_flattened(each, share) for each in (*sampled, *matrices.values())):
+            pool = _pool(held, matrices, task, share)
+            pool._in_earlier_releases = plain
+    pool._names = plain._names = names
+    return pool
+
+
+def _pool(
+    held: EstimatorMembers | AbsentMembers,
+    matrices: Mapping[str, np.ndarray],
+    task: Task,
+    rare_share: float | None = None,
+) -> Pool:
+    stored, sample = {name: as_scores(each, task.outcome, rare_share) for name, each in matrices.items()}, b""
+    if isinstance(held, EstimatorMembers):
+        held = held if rare_share is None else replace(held, voting="log_odds", prior=rare_share)
+        # This also shows at once whether every member can read the task's rows.
+        sample = held.predict_bytes(task.splits["train"].frame.head(_ROWS_IN_DIGEST)).tobytes()
+    digest = hashlib.sha256(sample + b"".join(map(np.ndarray.tobytes, stored.values()))).hexdigest()
     fields: dict[str, Any] = {
-        "digest": hashlib.sha256(sample + b"".join(map(np.ndarray.tobytes, stored.values()))).hexdigest()[
-            :32
-        ],
-        "scale": task.outcome.member_scale(),
+        "digest": digest[:32],
+        "scale": task.outcome.member_scale() if rare_share is None else "log_odds",
         "classes": task.classes,
         "train_digest": task.split_digest("train"),
         "n_train_rows": len(task.splits["train"]),
@@ -117,7 +145,7 @@ def _knows_positions(name: str, estimator: Classifier, task: Task) -> bool:
 
 
 def _columns(name: str, estimator: Classifier, names: list[Any]) -> list[int] | None:
-    own = list(getattr(estimator, "feature_names_in_", ()))
+    own = own_names(estimator, names)
     if lacking := [str(each) for each in own if each not in names]:
         raise InputError(
             f"{name} was fitted on {lacking[:5]}, which the task lacks. Fit it on task.splits['train'].frame."

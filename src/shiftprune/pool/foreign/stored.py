@@ -6,11 +6,15 @@ from os import PathLike
 from typing import Any, NoReturn
 
 import numpy as np
+from narwhals.dependencies import is_into_dataframe
 
 from shiftprune.encoding import Encoder
 from shiftprune.pool.pool import Pool
+from shiftprune.pool.scales import cast_votes
 from shiftprune.runtime.errors import InputError, unknown
-from shiftprune.tables.frames import TableLike
+from shiftprune.tables.frames import TableLike, as_frame
+from shiftprune.tables.values import listed
+from shiftprune.targets import Target
 from shiftprune.task.splitting import TEST_SPLITS
 from shiftprune.task.task import Task
 
@@ -81,8 +85,36 @@ class StoredPool(Pool):
         raise InputError("A pool with stored predictions is not saved. Keep those, and adopt them again.")
 
 
-def as_scores(name: str, predictions: Any, task: Task) -> np.ndarray:
-    """Check one split's predictions, and turn them into bytes as `Pool.predict` shapes them."""
+def in_one_order(given: Mapping[str, Any]) -> tuple[dict[str, Any], list[Any] | None]:
+    """The predictions with the columns of every frame in the order of the first, and that frame's names.
+
+    Arrays, and frames that share no name with the first, are taken by position.
+    """
+    frames = {split: as_frame(each) for split, each in given.items() if is_into_dataframe(each)}
+    ordered, names = dict(given), next((frame.columns.tolist() for frame in frames.values()), None)
+    if names is None or len(set(names)) < len(names):
+        return ordered, None
+    for split, frame in frames.items():
+        own = frame.columns.tolist()
+        if len(own) == len(names) and set(own) == set(names):
+            ordered[split] = frame[names]
+        elif any(name != wanted and name in names for name, wanted in zip(own, names, strict=False)):
+            differing = [name for name in (*names, *own) if (name in names) != (name in own)]
+            raise InputError(
+                f"The predictions for {split} and for {next(iter(frames))} have different columns: "
+                f"{listed(differing or own)}. Give the same members under the same names."
+            )
+    return ordered, names
+
+
+def as_scores(matrix: np.ndarray, target: Target, rare_share: float | None = None) -> np.ndarray:
+    """Bytes as `Pool.predict` shapes them. With the share of a rare event, they stand for log-odds."""
+    scores = target.member_scores(matrix.T.astype(np.float64, copy=False))
+    scores = scores if rare_share is None else cast_votes(scores, "log_odds", rare_share)
+    return np.rint(255 * scores.clip(0, 1)).astype(np.uint8, order="C")
+
+
+def checked_predictions(name: str, predictions: Any, task: Task) -> np.ndarray:
     counts, target = _row_counts(task), task.outcome
     if name not in counts:
         raise unknown("split", name, counts, "Selection never reads the test splits." * (name in TEST_SPLITS))
@@ -103,7 +135,7 @@ def as_scores(name: str, predictions: Any, task: Task) -> np.ndarray:
         )
     if wanted := target.fault_in(matrix):
         raise InputError(f"The predictions for {name} must be {wanted}, with none missing.")
-    return np.rint(255 * target.member_scores(matrix.T).clip(0, 1)).astype(np.uint8, order="C")
+    return matrix
 
 
 def _row_counts(task: Task) -> dict[str, int]:
