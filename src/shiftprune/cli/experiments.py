@@ -45,6 +45,15 @@ def run(
     adapt: Annotated[
         bool | None, Option(help="Also adapt the model to the labels of ood_validation, as `adapted`.")
     ] = None,
+    backtest: Annotated[
+        int | None,
+        Option(
+            metavar="K", min=1, help="Judge every method on the K latest periods, or on K groups of sites."
+        ),
+    ] = None,
+    refit: Annotated[
+        bool | None, Option(help="Ship a model trained on all labelled rows. --backtest implies it.")
+    ] = None,
     out: flags.Out = None,
     memory: flags.Memory = None,
     workers: flags.Workers = 1,
@@ -59,7 +68,7 @@ def run(
 ) -> None:
     """Train a model, compare it with baselines, and log to MLflow."""
     given = dict(locals())
-    settings = {name: given[name] for name in ("generations", "tuning_trials", "adapt")}
+    settings = {name: given[name] for name in ("generations", "tuning_trials", "adapt", "backtest", "refit")}
     settings |= {name: table.pop(name) for name in FINISHING_OPTIONS}
     names = None if baselines is None else [name.strip() for name in baselines.split(",")]
     _execute(
@@ -185,15 +194,24 @@ def _run_command(given: dict[str, Any]) -> str:
 
 
 def _print_findings(findings: "Findings") -> None:
-    from shiftprune.report import by_headline, by_truth, comparison_table, next_command
+    from shiftprune.report import backtests_in, by_headline, by_truth, comparison_table, next_command
     from shiftprune.report.experiment_page.subgroup_section import worst_groups
 
     print()
+    for dataset in filter(findings.shifted_rows.__contains__, findings.backtests):
+        print_lines([f"In the first table, ood_test of {dataset} is {findings.shifted_rows[dataset]}.", ""])
     for table in map(comparison_table, by_headline(findings.results)):
         print_table(table.columns, table.itertuples(index=False))
         print()
     if lines := list(worst_groups(findings)):
         print_lines([*lines, ""])
+    for backtest in backtests_in(findings):
+        print_lines([backtest.opening(), ""])
+        table = backtest.plain_table()
+        print_table(table.columns, table.itertuples(index=False))
+        print_lines(["", *(text for _, text in backtest.facts()), ""])
+    if notes := [f"The model to ship: {each.refit}" for each in findings.decisions if each.refit]:
+        print_lines([*notes, ""])
     for _, ranked in by_truth(findings.screenings) if findings.results.empty else ():
         columns = ["proxy", "direction", "pearson", "spearman", "precision_at_25", "percentile_at_25"]
         table = ranked.proxies[[*columns, "above_chance"]].head(_PROXIES_SHOWN)

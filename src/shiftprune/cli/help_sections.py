@@ -13,8 +13,8 @@ _COMMANDS = {
 _FLAGS = {
     "The common path": "study data target time domain ood ood_data out",
     "The table": "task loss exposure positive weight group drop categorical validation unlabelled",
-    "What is compared": "baselines tuning_trials seed by adapt ensembles truth",
-    "The model": "size pool_size distill teacher proxy generations search against",
+    "What is compared": "baselines tuning_trials seed by backtest adapt ensembles truth",
+    "The model": "refit size pool_size distill teacher proxy generations search against",
     "Running": "workers dask memory storage plugin dry_run fresh",
 }
 

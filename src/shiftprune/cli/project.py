@@ -14,7 +14,11 @@ from shiftprune.finishing.options import FINISHING_OPTIONS
 _ARGUMENTS = ("study", "run-id", "model", "file")
 _SWITCHES = ("dry-run", "fresh", "all", "fail-on-drift")
 # These override a study file either way.
-_TOGGLES = ("adapt", *(name for name, each in FINISHING_OPTIONS.items() if each.metadata["flag"] is bool))
+_TOGGLES = (
+    "adapt",
+    "refit",
+    *(name for name, each in FINISHING_OPTIONS.items() if each.metadata["flag"] is bool),
+)
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _NEEDS_QUOTES = re.compile(r'^$|[\s"^&|<>()%!]')
 

@@ -47,14 +47,13 @@ class CacheKeys:
         }
 
     def of_method(self, job: MethodJob, task: Task) -> MethodJob:
-        """The job and its followers, each with its key_parts filled in."""
+        """The job with its key_parts filled in."""
         terms = _terms(job.objectives)
         rows = [min(count_rows(task, term.view.source), MOST_ROWS) for term in terms]
         samples = job.pool is not None and (
             max(rows, default=0) > rows_within_budget(job.pool.n_trees)
             or _bytes_to_finish(job, task) > memory_budget()
         )
-        followers = tuple(self.of_method(follower, task) for follower in job.followers)
         parts = _parts(terms)
         if job.search and not job.search.evolves:
             parts.append(SEARCHES[job.search.algorithm])
@@ -62,7 +61,7 @@ class CacheKeys:
         if task not in self._groupings:
             self._groupings[task] = _grouping(task)
         key_parts = (*self._listed(parts, samples), *self._groupings[task], *_label_columns(task))
-        return replace(job, key_parts=key_parts, followers=followers)
+        return replace(job, key_parts=key_parts)
 
     def of_screening(self, job: ScreeningJob, task: Task) -> ScreeningJob:
         names = job.screening.proxies

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.datasets.catalogue import CATALOGUE
+from shiftprune.experiment.cuts import Cuts
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.study_file import Dataset
 from shiftprune.tables.values import as_list, text_of
@@ -21,21 +22,44 @@ _COMPARISONS = ("<", ">", "!=")
 def dataset_facts(plan: Plan) -> dict[str, DatasetFacts]:
     datasets = dict.fromkeys(plan.study.datasets)
     return {
-        name: DatasetFacts(
-            source=Path(dataset.data).name,
-            target=task.target,
-            shift=shift_in_words(dataset, task),
-            rows={split: len(rows) for split, rows in task.splits.items()},
-            columns=task.encoder.columns,
+        name: _facts(
+            dataset, cuts.task, _shifts_of_folds(cuts).get(cuts.task) or shift_in_words(dataset, cuts.task)
         )
-        for dataset, (name, task) in zip(datasets, plan.tasks.items(), strict=True)
+        for dataset, (name, cuts) in zip(datasets, plan.cuts.items(), strict=True)
     }
+
+
+def cut_facts(plan: Plan) -> dict[tuple[str, str], DatasetFacts]:
+    """By dataset and digest, those of the folds and the refits."""
+    return {
+        (name, task.fingerprint()): _facts(dataset, task, _shifts_of_folds(cuts).get(task, ""))
+        for dataset, (name, cuts) in zip(dict.fromkeys(plan.study.datasets), plan.cuts.items(), strict=True)
+        for task in cuts.tasks
+        if task is not cuts.task
+    }
+
+
+def _facts(dataset: Dataset, task: Task, shift: str) -> DatasetFacts:
+    rows = {split: len(rows) for split, rows in task.splits.items()}
+    return DatasetFacts(Path(dataset.data).name, task.target, shift, rows, task.encoder.columns)
+
+
+def _shifts_of_folds(cuts: Cuts) -> dict[Task, str]:
+    column = cuts.backtest.column if cuts.backtest else ""
+    return {task: f"{column} = {fold.name}" for fold in cuts.folds for task in (fold.task, fold.kept) if task}
 
 
 def experiment_name(plan: Plan, facts: dict[str, DatasetFacts]) -> str:
     """The study's own name, or else its datasets with their shifts."""
-    named = (f"{name} ({each.shift})" if each.shift else name for name, each in facts.items())
-    return plan.study.name or ", ".join(named)
+    shifts = {
+        name: f"backtest by {cuts.backtest.column}"
+        if cuts.backtest and cuts.reported_fold
+        else facts[name].shift
+        for name, cuts in plan.cuts.items()
+    }
+    return plan.study.name or ", ".join(
+        f"{name} ({shift})" if shift else name for name, shift in shifts.items()
+    )
 
 
 def domain_column(dataset: Dataset) -> str:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from shiftprune.experiment.jobs import Job, ScreeningJob
 from shiftprune.experiment.plan import Plan
+from shiftprune.experiment.refit import possible_refits
 from shiftprune.experiment.screenings import ScreenedProxies
 from shiftprune.experiment.study_file import TopProxies
 from shiftprune.task.task import Task
@@ -23,12 +24,23 @@ def list_jobs(plan: Plan, store: Store | None) -> pd.DataFrame:
         unknown_yet = [f"(number {rank} on {entry.screened_on})" for rank in range(1, entry.top + 1)]
         return proxies.choose(entry, sources, task) or unknown_yet
 
-    grid: list[Job] = [*screenings, *plan.method_jobs(choose)]
+    def is_done(key: str) -> bool:
+        waiting = (plan.results_folder / key).exists()
+        return store is not None and (waiting or find_finished(store, key) is not None)
+
+    methods = plan.method_jobs(choose)
+    refits = [
+        next((job for job in own if is_done(job.key)), own[0]) for own in possible_refits(plan, methods)
+    ]
+    grid: list[Job] = [*screenings, *methods, *refits]
     rows = []
     for record in (record for job in grid for record in job.blank_records()):
-        waiting = (plan.results_folder / record.key).exists()
-        done = store is not None and (waiting or find_finished(store, record.key) is not None)
-        rows.append({"method": "screening", **record.params, "state": "done" if done else "to do"})
+        state = "done" if is_done(record.key) else "to do"
+        refit = {"fold": "(refit)"} if record.kind == "refit" else {}
+        rows.append({"method": "screening", **record.params, **refit, "state": state})
     jobs = pd.DataFrame(rows)
     varying = [name for name in jobs if name.startswith(("pool.", "search.")) and jobs[name].nunique() > 1]
-    return jobs.reindex(columns=["dataset", "seed", "method", "proxy", "size", *varying, "state"]).fillna("")
+    fold = ["fold"] * ("fold" in jobs)
+    return jobs.reindex(
+        columns=["dataset", "seed", *fold, "method", "proxy", "size", *varying, "state"]
+    ).fillna("")

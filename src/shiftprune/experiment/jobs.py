@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pydantic
 
@@ -15,6 +15,17 @@ from shiftprune.pool import PoolSettings
 from shiftprune.proxies import DEFAULT_SIZE
 from shiftprune.study import Generations, SearchSettings
 from shiftprune.tracking import Record
+
+_NOT_SHOWN = ("log", "objectives", "kind")
+_NOT_DECIDING = ("followers", "key_parts", "held_out")
+_LATER_DEFAULTS = (("adapted_from", None), ("kind", "method"), ("fold", None), ("refit_of", None))
+
+
+class HeldOut(NamedTuple):
+    """What is known of a refit from the fits that held rows out: as MLflow's metrics, and for its history."""
+
+    metrics: dict[str, float]
+    history: dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,28 +50,39 @@ class MethodJob:
     finishing: Mapping[str, Any] = field(default_factory=dict)
     # The settings of the baselines that are families of its teacher.
     families: Mapping[str, BaselineSettings] = field(default_factory=dict)
-    # The method whose model `adapted` starts from.
+    # The method whose model `adapted` starts from, or `frozen` keeps.
     adapted_from: str | None = None
     screened: Literal["here", "elsewhere"] | None = None
     screened_rank: int | None = None
+    # Only a "method" is in results.csv. That may be of a fold too.
+    kind: Literal["method", "fold", "refit"] = "method"
+    fold: str | None = None
+    # Of a refit: the key of the run that it repeats, and the scores that stand for its own.
+    refit_of: str | None = None
+    held_out: HeldOut | None = None
     # Further methods that are made from this job's search, such as `refined` from that of `pruned`.
     followers: tuple["MethodJob", ...] = ()
     key_parts: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def key(self) -> str:
+        return digest(_deciding(self))
 
     def blank_records(self) -> list[Record]:
         """The identity of each run that the job gives: its own, and then its followers'."""
         settings = _deciding(self)
         proxy = " vs ".join(self.objectives)
-        shown = {name: value for name, value in settings.items() if name not in ("log", "objectives")}
+        shown = {name: value for name, value in settings.items() if name not in _NOT_SHOWN}
         # MLflow's comparison plots the first parameters in the alphabet, and `method` should be among them.
         shown["settings"] = shown.pop("baseline")
         has_fixed_proxy = self.baseline is not None and "proxy" not in baseline_named(self.method).needs
         algorithm = f"({self.search.algorithm})" if self.search and not self.search.evolves else ""
+        rows = "(refit)" if self.kind == "refit" else self.fold and f"(fold {self.fold})"
         own = Record(
             key=digest(settings),
-            kind="method",
+            kind=self.kind,
             name=" ".join(
-                filter(None, [self.dataset, self.method, "" if has_fixed_proxy else proxy, algorithm])
+                filter(None, [self.dataset, self.method, "" if has_fixed_proxy else proxy, algorithm, rows])
             ),
             dataset=self.dataset,
             dataset_digest=self.dataset_digest,
@@ -124,10 +146,9 @@ def values_tried(grid: Sequence[pydantic.BaseModel]) -> dict[str, Any]:
 
 def _deciding(job: Job) -> dict[str, Any]:
     """The settings of the job itself, and whatever else key_parts.py has found to decide its result."""
-    own = {name: value for name, value in vars(job).items() if name not in ("followers", "key_parts")}
-    # Other methods keep the keys that they had before there was this setting.
-    if not own.get("adapted_from"):
-        own.pop("adapted_from", None)
+    own = {name: value for name, value in vars(job).items() if name not in _NOT_DECIDING}
+    # Other jobs keep the keys that they had before there were these settings.
+    own = {name: value for name, value in own.items() if (name, value) not in _LATER_DEFAULTS}
     if isinstance(job, MethodJob):
         own |= {"weighted": False} | own.pop("finishing")
         own |= {f"family.{name}": settings for name, settings in own.pop("families").items()}

@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from shiftprune.experiment.workers import Failure, attempt
 from shiftprune.learners import Learner
 from shiftprune.model import Model
 from shiftprune.model.history import merged
-from shiftprune.model.predictor import having_selected, trained, with_history
+from shiftprune.model.predictor import amended, having_selected, trained, with_history
 from shiftprune.operations.adapt import adapted_model
 from shiftprune.pool import Pool
 from shiftprune.report.parts.spreadsheet import csv_bytes
@@ -32,23 +33,44 @@ from shiftprune.task.task import Task
 from shiftprune.tracking import EVALUATION_FILE, MODEL_FOLDER, Record, read_files
 
 
-def run_method(job: MethodJob, storage: str | None, task: Task) -> list[Record | Failure]:
-    """An outcome for each of the job's `blank_records`, so that `pruned` survives a failure of `refined`."""
+def run_method(
+    job: MethodJob, storage: str | None, task: Task, later: Mapping[str, Task] | None = None
+) -> list[Record | Failure]:
+    """An outcome for each of the job's `blank_records`, so that `pruned` survives a failure of `refined`.
+
+    `later` has, by digest, the tasks of followers that keep this job's model through later folds.
+    """
     selecting = task.without_tests()
     pool = current_pool(selecting, job.pool, job.seed) if job.pool else None
     started = time.perf_counter()
     study = _search(job, selecting, pool, storage) if job.search else None
     searching = time.perf_counter() - started
+    fits: dict[str, tuple[Fitted, float]] = {}
 
     def fit_and_evaluate(each: MethodJob) -> Record:
-        started = time.perf_counter()
-        fitted = _fit(each, selecting, pool, study)
+        if (method := each.adapted_from or each.method) not in fits:
+            started = time.perf_counter()
+            fitted = _fit(replace(each, method=method, adapted_from=None), selecting, pool, study)
+            fits[method] = fitted, searching + time.perf_counter() - started
+        (fitted, seconds), started = fits[method], time.perf_counter()
+        own = (later or {}).get(each.dataset_digest, task)
+        if each.method == "adapted" and "ood_validation" in own.splits:
+            fitted = _adapted(fitted, own)
         # A proxy that was screened on this task was chosen with its OOD labels, whatever it reads.
         if each.screened == "here":
             fitted = replace(fitted, sees="target_labels")
-        return _filled(each, task, fitted, study, searching + time.perf_counter() - started)
+        if own is not task:
+            own = replace(own, splits={name: own.splits[name] for name in ("train", "ood_test")})
+        return _filled(each, own, fitted, study, seconds + time.perf_counter() - started)
 
     return [attempt(fit_and_evaluate, each) for each in (job, *job.followers)]
+
+
+def _adapted(start: Fitted, task: Task) -> Fitted:
+    assert isinstance(start.model, Model)
+    # The task's own splits may be as shifted as they like, and the report says how.
+    with each_column_once(except_for=task.encoder.columns):
+        return Fitted.of(adapted_model(start.model, task.splits["ood_validation"]), "target_labels")
 
 
 def _fit(job: MethodJob, task: Task, pool: Pool | None, study: Study | None) -> Fitted:
@@ -71,12 +93,8 @@ def _fit_method(
         inputs = Inputs(job.method, task, job.seed, pool, size, study, proxy, options.get("teacher"))
         return fit_baseline(job.baseline, inputs)
     assert study is not None
-    method = job.adapted_from or job.method
+    method = job.method
     model = study.best_model(**options, refine=method == "refined", distill=method == "distilled")
-    if job.adapted_from:
-        # The task's own splits may be as shifted as they like, and the report says how.
-        with each_column_once(except_for=task.encoder.columns):
-            return Fitted.of(adapted_model(model, task.splits["ood_validation"]), "target_labels")
     is_taught_on_target = method == "distilled" and task.unlabelled is not None and study.sees == "source"
     return Fitted.of(model, "target_features" if is_taught_on_target else study.sees)
 
@@ -132,7 +150,9 @@ def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, sec
     # A whole pool is too large to log.
     if fitted.model is not None and job.log.models and not (job.pool and job.size is None):
         with tempfile.TemporaryDirectory() as scratch:
-            _with_results(fitted.model, task, params, evaluations).save(Path(scratch, MODEL_FOLDER))
+            model = _with_results(fitted.model, task, params, evaluations)
+            model = amended(model, **job.held_out.history) if job.held_out else model
+            model.save(Path(scratch, MODEL_FOLDER))
             files |= read_files(Path(scratch))
     metrics = {
         f"{split}_{name}": value
@@ -142,6 +162,8 @@ def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, sec
     for group in groups:
         if group["by"] == DOMAIN and group["worst"]:
             metrics[f"{group['split']}_worst_domain_{group_metric(group)}"] = group[group_metric(group)]
+    if job.held_out:
+        metrics = job.held_out.metrics | {f"n_{name}_rows": len(rows) for name, rows in task.splits.items()}
     return replace(
         blank,
         params=params,

@@ -25,7 +25,7 @@ def expected_entries(plan: Plan) -> list[str]:
     """The files and folders that this experiment will write."""
     study, runs_methods, n_screenings = plan.study, plan.command == "run", len(plan.screening_jobs())
     jobs = plan.method_jobs(lambda entry, *_: [f"top {rank}" for rank in range(entry.top)])
-    n_results = sum(len(job.blank_records()) for job in jobs)
+    n_results = sum(record.kind == "method" for job in jobs for record in job.blank_records())
     has_variants = n_results > len(plan.tasks) * len(study.seeds)
     n_compared = max(Counter(task.outcome.headline for task in plan.tasks.values()).values())
     conditions = {
@@ -35,10 +35,11 @@ def expected_entries(plan: Plan) -> list[str]:
         ("results.csv", "summary.csv"): runs_methods,
         ("differences.csv", "mean_differences.csv"): runs_methods and study.chosen_baselines(),
         ("groups.csv",): runs_methods and any(map(breakdown_columns, plan.tasks.values())),
+        ("backtest.csv",): runs_methods and study.backtest,
         (MODEL,): runs_methods and study.log.models,
         ("proxies.csv", "pairs.csv"): n_screenings,
         ("proxies_by_dataset.csv",): n_screenings > 1,
-        ("shift.csv",): any(task.unlabelled is not None for task in plan.tasks.values()),
+        ("shift.csv",): any(cuts.with_unlabelled.unlabelled is not None for cuts in plan.cuts.values()),
     }
     return [entry for entries, written in conditions.items() if written for entry in entries]
 
@@ -85,7 +86,7 @@ def publish_report(store: tracking.Store, run_ids: Sequence[str], out: OutputFol
 
 
 def _choices(store: tracking.Store, run_id: str) -> list[tracking.Choice]:
-    return [tracking.best_of(store, runs) for runs in tracking.candidates(store, run_id).values()]
+    return [tracking.to_ship(store, run_id, runs) for runs in tracking.candidates(store, run_id).values()]
 
 
 def _log_weak_spots(store: tracking.Store, run_id: str, plan: Plan, choices: list[tracking.Choice]) -> None:
@@ -101,7 +102,9 @@ def _log_weak_spots(store: tracking.Store, run_id: str, plan: Plan, choices: lis
         # Members of a class that must be trusted first are not loaded for this.
         with suppress(InputError):
             if split:
-                found = find_weak_spots(tracking.load_logged_model(choice.model_id), split, domains[dataset])
+                found = find_weak_spots(
+                    tracking.load_logged_model(choice.tested_model_id), split, domains[dataset]
+                )
                 spots[choice.run.info.run_id] = [spot._asdict() for spot in found]
     replace(tracking.read_overview(store, run_id), weak_spots=spots).log(store, run_id)
 

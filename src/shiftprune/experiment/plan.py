@@ -1,24 +1,23 @@
 """A study with its data loaded and checked, and the jobs of its grid."""
 
 import itertools
-import logging
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 from shiftprune.baselines import REFITTED, BaselineSettings, baseline_named
 from shiftprune.baselines.settings import SelectionSettings
-from shiftprune.datasets import load_task
 from shiftprune.experiment.cache_keys import CacheKeys
+from shiftprune.experiment.cuts import Cuts, load_cuts
 from shiftprune.experiment.jobs import Job, MethodJob, ScreeningJob, digest, fixed_size
-from shiftprune.experiment.study_file import Dataset, Size, StudyFile, TopProxies
+from shiftprune.experiment.study_file import Logging, Size, StudyFile, TopProxies
 from shiftprune.experiment.work_folders import experiments_folder
 from shiftprune.finishing.adaptation import FEWEST_ROWS
 from shiftprune.finishing.families import teacher_shares
 from shiftprune.finishing.options import changed, finishing_of
 from shiftprune.pool import PoolSettings, check_pool_fits
-from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.report import FROZEN
+from shiftprune.runtime.errors import InputError
 from shiftprune.screening import check_criterion, check_screenable
 from shiftprune.study import MOST_GENERATIONS, Generations, SearchSettings, check_objectives, check_search
 from shiftprune.task.task import Task
@@ -27,7 +26,8 @@ Command = Literal["run", "screen"]
 # Names the top proxies of these screenings. It returns nothing while a screening is unfinished.
 ChooseProxies = Callable[[TopProxies, Sequence[ScreeningJob], Task], list[str]]
 
-_log = logging.getLogger(__name__)
+# Only the model to ship is needed, and the page draws the folds together.
+_SCORES_ONLY = Logging(models=False, pictures=False)
 
 
 class Plan:
@@ -40,23 +40,26 @@ class Plan:
         self._screened = [entry for entry in study.proxies if isinstance(entry, TopProxies)]
         self._screens = command == "screen" or bool(self._screened)
         self._check_settings()
-        self.tasks: dict[str, Task] = {}
+        self.cuts: dict[str, Cuts] = {}
         for dataset in dict.fromkeys(study.datasets):
-            task = _load(dataset)
-            if task.name in self.tasks:
-                raise InputError(f"Two datasets are named {task.name!r}. Give each a `name` in a study file.")
-            self._check_task(task)
-            self.tasks[task.name] = task
+            cuts = load_cuts(dataset, study, command == "run")
+            if (name := cuts.task.name) in self.cuts:
+                raise InputError(f"Two datasets are named {name!r}. Give each a `name` in a study file.")
+            self._check_cuts(cuts)
+            self.cuts[name] = cuts
+        self.tasks = {name: cuts.task for name, cuts in self.cuts.items()}
+        self._by_digest = {
+            (name, task.fingerprint()): task for name, cuts in self.cuts.items() for task in cuts.tasks
+        }
         self.name = study.name or ", ".join(self.tasks)
         # Data counts by its content, wherever the file is.
         settings = study.model_dump(mode="json", exclude={"datasets", "description", "search"})
         settings = {name: value for name, value in settings.items() if value is not None}
-        data = [(name, task.fingerprint()) for name, task in self.tasks.items()]
         self._cache_keys = CacheKeys()
         self.key = digest(
             [
                 command,
-                data,
+                list(self._by_digest),
                 settings,
                 self._pools,
                 self._searches,
@@ -78,18 +81,34 @@ class Plan:
     def method_jobs(self, choose: ChooseProxies) -> list[MethodJob]:
         """The jobs in working order, with those that share a pool side by side."""
         jobs, study = [], self.study
-        for dataset, seed in itertools.product(self.tasks if self.command == "run" else (), study.seeds):
-            bare = MethodJob(**self._identity(dataset, seed), method="pruned", log=study.log)
+        for bare in self._bare_jobs() if self.command == "run" else ():
             for pool, size, search in itertools.product(self._pools, study.sizes, self._searches):
                 sized = replace(bare, pool=pool, size=size)
-                for proxy in self._proxies(dataset, pool, choose):
+                for proxy in self._proxies(bare.dataset, pool, choose):
                     jobs += self._on_one_proxy(replace(self._searching(sized, search), **proxy))
                 # A baseline that searches on a proxy of its own always evolves.
                 if search.evolves or not any(each.evolves for each in self._searches):
                     evolved = self._searching(sized, search.as_evolution())
                     jobs += self._baseline_jobs(evolved, "pool", without="proxy")
             jobs += self._baseline_jobs(bare, without="pool")
-        return _distinct([self._cache_keys.of_method(job, self.tasks[job.dataset]) for job in jobs])
+        return _distinct(list(map(self.keyed, jobs)))
+
+    def task_of(self, job: Job) -> Task:
+        return self._by_digest[job.dataset, job.dataset_digest]
+
+    def keyed(self, job: MethodJob) -> MethodJob:
+        """The job and its followers, each with its key_parts filled in."""
+        followers = tuple(map(self.keyed, job.followers))
+        return replace(self._cache_keys.of_method(job, self.task_of(job)), followers=followers)
+
+    def _bare_jobs(self) -> Iterator[MethodJob]:
+        """One for each dataset, seed and fold."""
+        for (dataset, cuts), seed in itertools.product(self.cuts.items(), self.study.seeds):
+            reported = MethodJob(**self._identity(dataset, seed), method="pruned", log=self.study.log)
+            for fold in cuts.folds:
+                if fold is not cuts.reported_fold:
+                    yield _in_fold(reported, fold.name, fold.task)
+            yield replace(reported, fold=cuts.reported_fold.name if cuts.reported_fold else None)
 
     def _searching(self, job: MethodJob, search: SearchSettings) -> MethodJob:
         generations: Generations = self.study.generations if search.evolves else 1
@@ -124,12 +143,26 @@ class Plan:
         if self.study.distill is not False and searched.pool.member == "tree":
             followers.append(replace(taught, method="distilled"))
         if self.study.adapt:
-            start = [pruned, *followers][-1]
-            followers.append(replace(start, method="adapted", adapted_from=start.method))
+            followers += self._kept_from([pruned, *followers][-1])
         followers += self._baseline_jobs(taught, "proxy", "search")
         return [
             replace(pruned, followers=tuple(followers)),
             *self._baseline_jobs(searched, "proxy", without="search"),
+        ]
+
+    def _kept_from(self, start: MethodJob) -> list[MethodJob]:
+        """`adapted`, and in a backtest `frozen`. Over time, both keep the model of the first fold."""
+        frozen, adapted = (
+            replace(start, method=each, adapted_from=start.method) for each in (FROZEN, "adapted")
+        )
+        backtest = self.cuts[start.dataset].backtest
+        if backtest is None or start.fold is None:
+            return [adapted]
+        if not backtest.is_in_time:
+            return [_in_fold(frozen, start.fold, self.task_of(start)), adapted]
+        folds = backtest.folds if start.fold == backtest.folds[0].name else ()
+        return [
+            _in_fold(job, fold.name, fold.kept) for fold in folds if fold.kept for job in (frozen, adapted)
         ]
 
     def _finishing(self, *names: str) -> dict[str, Any]:
@@ -140,7 +173,9 @@ class Plan:
     def _baseline_jobs(self, beside: MethodJob, *needing: str, without: str = "") -> Iterator[MethodJob]:
         """The baselines with these needs, each with only as much of `beside` as it needs."""
         for name, settings in self._baselines.items():
-            needs = baseline_named(name).needs
+            needs, reads_labels = baseline_named(name).needs, baseline_named(name).sees == "target_labels"
+            if reads_labels and beside.fold and "ood_validation" not in self.task_of(beside).splits:
+                continue
             if set(needing) <= set(needs) and without not in needs:
                 unneeded: dict[str, Any] = {
                     need: None for need in ("pool", "size", "search") if need not in needs
@@ -200,15 +235,39 @@ class Plan:
         if self.study.teacher is not None and self.study.distill is False and "blend" not in self._baselines:
             raise InputError("`teacher` is what `distill` teaches, and that is off. Leave one of them out.")
         for entry in self._screened if self.command == "run" else ():
+            if self.study.backtest:
+                raise InputError(
+                    "A screening reads labels that the folds of --backtest must not know. "
+                    "Screen first, on other rows, and name the proxy."
+                )
             check_criterion(entry.by)
             if entry.screened_on == "other_tasks" and len(set(self.study.datasets)) < 2:
                 raise InputError("`screened_on: other_tasks` needs two datasets or more. Add another.")
+
+    def _check_cuts(self, cuts: Cuts) -> None:
+        others = {f"The fold {fold.name}": fold.task for fold in cuts.folds}
+        if not cuts.reported_fold:
+            self._check_task(cuts.task)
+            self._check_shifted_rows(cuts.task)
+        for where, task in (others | ({"The refit": cuts.all_rows} if cuts.all_rows else {})).items():
+            try:
+                self._check_task(task)
+                for name in self.study.taught_baselines() if "ood_validation" not in task.splits else ():
+                    if baseline_named(name).sees == "target_labels":
+                        raise InputError(f"The teacher's family {name} reads ood_validation.")
+            except InputError as error:
+                raise InputError(
+                    f"{where} of {task.name} cannot be fitted. A refit has no ood_validation, nor has a "
+                    f"period's fold, whose unlabelled rows are the earlier ones alone. {error}"
+                ) from None
 
     def _check_task(self, task: Task) -> None:
         for pool in self._pools:
             check_pool_fits(task, pool)
         for objectives in self._named_objectives(task) if self.command == "run" else ():
             check_objectives(objectives, task)
+
+    def _check_shifted_rows(self, task: Task) -> None:
         needs_labels = self.command == "run" and (self.study.adapt or REFITTED in self._baselines)
         if needs_labels and (n_rows := len(task.splits.get("ood_validation", ()))) < FEWEST_ROWS:
             raise InputError(
@@ -220,15 +279,8 @@ class Plan:
             check_screenable(task, self.study.screening.truth, self.study.screening.proxies)
 
 
-def _load(dataset: Dataset) -> Task:
-    """Load a task and log its notes. A note that was also raised as a warning is logged once."""
-    with warnings.catch_warnings(record=True) as raised:
-        warnings.simplefilter("always", ShiftPruneWarning)
-        task = load_task(**dataset.model_dump())
-    warned = [str(warning.message) for warning in raised]
-    for note in dict.fromkeys([*task.notes, *warned]):
-        _log.log(logging.WARNING if note in warned else logging.INFO, "%s: %s", task.name, note)
-    return task
+def _in_fold(job: MethodJob, fold: str, task: Task) -> MethodJob:
+    return replace(job, kind="fold", fold=fold, dataset_digest=task.fingerprint(), log=_SCORES_ONLY)
 
 
 def _objectives(baseline: BaselineSettings, task: Task | None) -> tuple[str, ...]:

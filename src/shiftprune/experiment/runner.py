@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from shiftprune.evaluation import measure_shift
-from shiftprune.experiment.descriptions import dataset_facts, experiment_name
+from shiftprune.experiment.descriptions import cut_facts, dataset_facts, experiment_name
 from shiftprune.experiment.jobs import Job, MethodJob, ScreeningJob, flatten, values_tried
 from shiftprune.experiment.ledger import Ledger
 from shiftprune.experiment.methods import run_method
 from shiftprune.experiment.outputs import publish_experiment
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.pools import release_pool
+from shiftprune.experiment.refit import refit_jobs
 from shiftprune.experiment.screenings import ScreenedProxies, join_parts, run_part
 from shiftprune.experiment.wording import as_flags
 from shiftprune.experiment.work_folders import claim
@@ -25,6 +26,8 @@ from shiftprune.report import Findings
 from shiftprune.runtime.output_folder import OutputFolder
 from shiftprune.runtime.progress import progress
 from shiftprune.study import open_storage
+from shiftprune.task.folds import Backtest
+from shiftprune.task.task import Task
 from shiftprune.tracking import STORE_ERRORS, Overview, ParentRun, Record, Store
 
 _log = logging.getLogger(__name__)
@@ -94,10 +97,15 @@ class _Runner:
         self._fit(pending, ledger)
         ledger.flush()
         self._log_order(overview, [*screenings, *methods])
+        if overview.refit:
+            refits = refit_jobs(self.plan, methods, self.parent.store, self.parent.run_id)
+            self._log_order(overview, [*screenings, *methods, *refits])
+            self._fit(self._pending(refits, ledger), ledger)
+            ledger.flush()
 
     def _describe(self) -> Overview:
         study, tasks = self.plan.study, self.plan.tasks
-        own = {"run": ["proxies", "generations", "baselines"], "screen": ["screening"]}
+        own = {"run": ["proxies", "generations", "baselines", "backtest", "refit"], "screen": ["screening"]}
         names = ["description", "seeds", "sizes", *own[self.plan.command]]
         settings = {"datasets": list(tasks), **{name: getattr(study, name) or None for name in names}}
         shown = flatten(settings) | flatten(study.pools()[0].model_dump() | study.pool, "pool.")
@@ -108,13 +116,20 @@ class _Runner:
             {f"study.{name}": text for name, text in shown.items() if name != "description"}
         )
         self.parent.log_study(study.model_dump(mode="json", exclude_none=True), study.description)
-        shifts = {name: shift.to_dict() for name, task in tasks.items() if (shift := measure_shift(task))}
+        cuts = self.plan.cuts
+        shifts = {
+            name: shift.to_dict() for name in cuts if (shift := measure_shift(cuts[name].with_unlabelled))
+        }
         notes = {name: list(map(as_flags, task.notes)) for name, task in tasks.items()}
-        return Overview(shown, notes, shifts, run_command=self.options.run_command)
+        backtests = {name: _described(each.backtest) for name, each in cuts.items() if each.backtest}
+        refit = any(each.all_rows for each in cuts.values())
+        return Overview(
+            shown, notes, shifts, run_command=self.options.run_command, backtests=backtests, refit=refit
+        )
 
     def _log_order(self, overview: Overview, jobs: Sequence[Job]) -> None:
         records = [record for job in jobs for record in job.blank_records()]
-        self.parent.expect(records, dataset_facts(self.plan), self._compared_metrics())
+        self.parent.expect(records, dataset_facts(self.plan), self._compared_metrics(), cut_facts(self.plan))
         replace(overview, order=_keys(jobs)).log(self.parent.store, self.parent.run_id)
 
     def _compared_metrics(self) -> list[str]:
@@ -123,7 +138,8 @@ class _Runner:
             return ["top_spearman", "chance_spearman", "n_above_chance", "n_proxies"]
         tasks = self.plan.tasks.values()
         shifted = any("ood_validation" in task.splits for task in tasks)
-        splits = ("ood_validation", "ood_test", "id_test") if shifted else ("validation", "id_test")
+        tests = ["ood_test"] * any("ood_test" in task.splits for task in tasks)
+        splits = ("ood_validation" if shifted else "validation", *tests, "id_test")
         headlines = dict.fromkeys(task.outcome.headline for task in tasks)
         return [*(f"{split}_{headline}" for headline in headlines for split in splits), "n_trees"]
 
@@ -151,20 +167,32 @@ class _Runner:
                     _settle(jobs[at], failure or attempt(join), ledger)
 
     def _fit(self, jobs: list[MethodJob], ledger: Ledger) -> None:
-        calls = [self._call(partial(run_method, job, self._checkpoints(job)), job) for job in jobs]
+        calls = [
+            self._call(partial(run_method, job, self._checkpoints(job), later=self._later(job)), job)
+            for job in jobs
+        ]
         with closing(self.workers.run(calls)) as finishing:
             for count, (position, result) in enumerate(finishing, 1):
                 if _settle(jobs[position], result, ledger, f"[{count}/{len(jobs)}] "):
                     self._journal(jobs[position]).unlink(missing_ok=True)
 
     def _call(self, work: Any, job: Job) -> Call:
-        return Call(work, self.plan.tasks[job.dataset])
+        return Call(work, self.plan.task_of(job))
+
+    def _later(self, job: MethodJob) -> dict[str, Task]:
+        others = [each for each in job.followers if each.dataset_digest != job.dataset_digest]
+        return {each.dataset_digest: self.plan.task_of(each) for each in others}
 
     def _checkpoints(self, job: MethodJob) -> str | None:
         return self.options.storage or (str(self._journal(job)) if self.workers.share_this_disk else None)
 
     def _journal(self, job: MethodJob) -> Path:
         return self.plan.work_folder / f"{_keys([job])[0]}.journal"
+
+
+def _described(backtest: Backtest) -> dict[str, Any]:
+    folds, skipped = [fold.name for fold in backtest.folds], list(map(as_flags, backtest.skipped))
+    return {"column": backtest.column, "unit": backtest.unit, "folds": folds, "skipped": skipped}
 
 
 def _settle(job: Job, result: list[Record | Failure] | Failure, ledger: Ledger, counter: str = "") -> bool:

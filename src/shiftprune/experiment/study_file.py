@@ -117,6 +117,9 @@ class StudyFile(pydantic.create_model("FinishingKeys", __base__=Settings, **_FIN
     # Unless it is set, a pool is distilled if its members are trees.
     distill: bool | None = None
     adapt: bool = False
+    backtest: Annotated[int, Field(ge=1, strict=True)] | None = None
+    # Unless it is set, a backtest implies it.
+    refit: bool | None = None
     baselines: Annotated[tuple[str, ...], _Listed] = DEFAULT_BASELINES
     baseline_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
     tuning_trials: NonNegativeInt | None = None
@@ -138,9 +141,15 @@ class StudyFile(pydantic.create_model("FinishingKeys", __base__=Settings, **_FIN
             raise ValueError("search: A list of values must hold at least one.")
         for name in self.baseline_settings:
             self._settings_of(name)
+        if self.refit and not self.log.models:
+            raise ValueError("`refit` makes a model to ship, and `log` keeps none. Leave one of them out.")
         self.chosen_baselines()
         self.taught_baselines()
         return self
+
+    @property
+    def refits(self) -> bool:
+        return bool(self.backtest and self.log.models) if self.refit is None else self.refit
 
     def pools(self) -> list[PoolSettings]:
         combinations = itertools.product(*map(_listed, self.pool.values()))

@@ -5,6 +5,9 @@ A step has an `action` ("train", "adapt", "threshold" or "reference"), the `rele
     data      The rows' `name`, `digest` and `label`, and their number by split in `rows`.
     settings  What was asked for.
     scores    By split or stage, each metric's value at the time.
+    held_out  Of a refit: a `note`, and the `rows` and any `fold` of the fit whose `scores` it has.
+    backtest  Of a refit: the `column` and `unit` of the `folds`, the metrics in each, and the `mean`, `low`,
+              `high` and `worst` of the headline `metric` across them.
     parent    The `digest` of the model before, with any MLflow `address`, registered `name` and `version`.
     seen      A sketch of its rows: see fingerprints.py. The first one also has the `grid` of them all.
 

@@ -59,7 +59,7 @@ def register_command(
     uri = f"models:/{name}@{alias}"
     predict = f"Predict: shiftprune predict {shlex.quote(uri)} ROWS.csv --out predictions.csv"
     return True, [
-        *filter(None, [*lines, choice.advice]),
+        *filter(None, [*lines, choice.refit_note, choice.advice]),
         predict,
         f"Serve:   {tracking.serve_command(store, uri)}",
     ]

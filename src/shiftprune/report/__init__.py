@@ -6,7 +6,8 @@ from shiftprune.report.experiment_page.screening_pictures import screening_pictu
 from shiftprune.report.experiment_page.screening_section import next_command
 from shiftprune.report.parts.headlines import Headline, by_headline, headline_of
 from shiftprune.report.parts.spreadsheet import write_csv
+from shiftprune.report.results.backtest import backtests_in
 from shiftprune.report.results.cautions import cautions
 from shiftprune.report.results.comparison import comparison_table
-from shiftprune.report.results.findings import RESULT_COLUMNS, Decision, Findings, results_table
-from shiftprune.report.results.statistics import OURS, differences
+from shiftprune.report.results.findings import RESULT_COLUMNS, Decision, Findings, Folds, results_table
+from shiftprune.report.results.statistics import FROZEN, OURS, differences

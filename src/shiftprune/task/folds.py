@@ -198,7 +198,7 @@ def _periods(rows: Side, time: Column, n_folds: int) -> tuple[str, list[_Cut]]:
     periods = divide_into_periods(rows.used_times, time.kind == "date", max(2 * n_folds, _FEWEST_PERIODS))
     if len(periods) <= n_folds:
         raise InputError(
-            f"--backtest {n_folds} needs {n_folds + 1} periods, so that the first fold has one to learn from, "
+            f"--backtest {n_folds} needs {n_folds + 1} periods, so that the first fold has one before it, "
             f"and {time.name!r} has only {len(periods)}: {listed(periods.names)}. "
             f"Ask for at most {len(periods) - 1}."
         )

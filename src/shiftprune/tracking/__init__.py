@@ -13,15 +13,17 @@ from shiftprune.tracking.record import (
     read_files,
     write_files,
 )
-from shiftprune.tracking.registry import ALIAS, Choice, best_of, candidates, choose, register
+from shiftprune.tracking.registry import ALIAS, Choice, best_of, candidates, choose, rank, register, to_ship
 from shiftprune.tracking.results import (
     Overview,
     experiments_to_report,
     find_experiment,
+    finished_children,
     log_report,
     read_overview,
     screening_of,
 )
 from shiftprune.tracking.runs import ParentRun, fetch_record, find_finished
-from shiftprune.tracking.store import Store, open_existing_store
+from shiftprune.tracking.store import KEY_TAG, Store, open_existing_store
 from shiftprune.tracking.ui import serve_command, ui_command, ui_link
+from shiftprune.tracking.versions import HELD_OUT

@@ -34,7 +34,7 @@ from shiftprune.tracking.store import MODEL_TAG, Store, open_existing_store
 
 _PARTS_THAT_PREDICT = ("runtime", "tables", "encoding", "targets", "task", "pool", "model", "learners")
 _ENSEMBLE = "ensemble"
-_MODEL_PARAMS = ("dataset", "shift", "method", "proxy", "size", "seed")
+_MODEL_PARAMS = ("dataset", "shift", "method", "proxy", "size", "seed", "scores")
 _LABEL_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 
 

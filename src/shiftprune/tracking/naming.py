@@ -7,9 +7,11 @@ from shiftprune.study.settings import EVOLUTION
 from shiftprune.tracking.record import Record
 
 # These say which data a run had, or follow from its other parameters.
-_NOT_SETTINGS = ("dataset", "shift", "method", "sees", "screened", "used.", "memory_budget")
+_NOT_SETTINGS: tuple[str, ...] = ("dataset", "shift", "method", "sees", "screened", "used.", "memory_budget")
+_NOT_SETTINGS += ("grouping", "refit_of", "held_out_folds")
 # MLflow's legends show about 22 letters, so the usual axes of a grid get one each.
 _PREFIXES = {
+    "fold": "",
     "search.algorithm": "",
     "size": "k",
     "seed": "s",
@@ -92,7 +94,13 @@ def run_names(records: Sequence[Record]) -> dict[str, str]:
         differing = varying([{_ALGORITHM: EVOLUTION} | record.params for record in siblings])
         for record in siblings:
             proxy = record.params.get("proxy", "") * ("proxy" in differing)
-            words = [method, *_spelled(record.params, differing), record.dataset * several_datasets, proxy]
+            words = [
+                method,
+                "refit" * (record.kind == "refit"),
+                *_spelled(record.params, differing),
+                record.dataset * several_datasets,
+                proxy,
+            ]
             names[record.key] = " ".join(filter(None, words))
     return names
 

@@ -11,7 +11,7 @@ import pandas as pd
 from mlflow.entities import Run
 
 from shiftprune.evaluation import Evaluation, Shift, WeakSpot
-from shiftprune.report import Decision, Findings, results_table
+from shiftprune.report import Decision, Findings, Folds, results_table
 from shiftprune.tracking.naming import searches_of, settings_of, varying_text
 from shiftprune.tracking.record import EVALUATION_FILE
 from shiftprune.tracking.registry import ALIAS, Choice
@@ -26,7 +26,9 @@ _DIGEST_LETTERS = 6
 class _Experiment:
     def __init__(self, store: Store, run_id: str) -> None:
         self.run, self.overview = store.get_run(run_id), read_overview(store, run_id)
-        self.children = finished_children(store, run_id, self.overview)
+        finished = finished_children(store, run_id, self.overview)
+        self.children = [run for run in finished if run.data.tags[KIND_TAG] not in ("fold", "refit")]
+        self.in_folds = [run for run in finished if "fold" in run.data.params]
         self.failed = [run for run in store.children(run_id) if run.info.status == "FAILED"]
 
     def settings(self) -> dict[str, str]:
@@ -109,7 +111,33 @@ def read_findings(
         run_command=experiments[0].overview.run_command if len(experiments) == 1 else "",
         n_experiments=len(experiments),
         subgroups={run: data["groups"] for run, data in stored.items() if data.get("groups")},
+        backtests=dict(_backtests(store, experiments, names, stored)),
     )
+
+
+def _backtests(
+    store: Store, experiments: list[_Experiment], names: _Names, stored: dict[str, Any]
+) -> Iterator[tuple[str, Folds]]:
+    taken = set()
+    for each in experiments:
+        for dataset, about in each.overview.backtests.items():
+            name = _plain_names(each, names).get(dataset, dataset)
+            runs = [run for run in each.in_folds if run.data.params["dataset"] == dataset]
+            named = _Names({_identity(run): name for run in runs})
+            ids = [run.info.run_id for run in runs]
+            own = {run_id: stored.get(run_id) or read_json(store, run_id, EVALUATION_FILE) for run_id in ids}
+            rows = [
+                row | {"fold": fold}
+                for fold in about["folds"]
+                for row in _rows([run for run in runs if run.data.params["fold"] == fold], own, named, ())
+                if row["split"] == "ood_test"
+            ]
+            if rows:
+                results = results_table(rows)
+                results.insert(0, "fold", [row["fold"] for row in rows])
+                title = f"{name} ({each.run.info.run_id[:_DIGEST_LETTERS]})" if name in taken else name
+                yield title, Folds(about["column"], about["unit"], results, about["skipped"])
+                taken.add(name)
 
 
 def _identity(run: Run) -> tuple[str, str]:
@@ -133,11 +161,13 @@ def _listed(experiments: list[_Experiment]) -> dict[str, str]:
 def _decision(store: Store, run_id: str, choice: Choice, spots: list[Any] | None, folder: str) -> Decision:
     name = "-".join(re.findall(r"\w+", choice.run.data.params["dataset"])) or "model"
     commands = [
-        shlex.join(["shiftprune", "register", run_id, "--name", name]),
+        shlex.join(
+            ["shiftprune", "register", choice.refit.info.run_id if choice.refit else run_id, "--name", name]
+        ),
         serve_command(store, f"models:/{name}@{ALIAS}"),
     ]
     weak_spots = None if spots is None else [WeakSpot(**spot) for spot in spots]
-    return Decision(run_id, choice.reason, choice.advice, folder, commands, weak_spots)
+    return Decision(run_id, choice.reason, choice.advice, folder, commands, weak_spots, choice.refit_note)
 
 
 def _rows(

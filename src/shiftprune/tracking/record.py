@@ -23,7 +23,7 @@ class Record:
     """
 
     key: str
-    kind: Literal["method", "screening"]
+    kind: Literal["method", "fold", "refit", "screening"]
     name: str
     dataset: str
     dataset_digest: str

@@ -1,7 +1,7 @@
 """Choosing an experiment's best ensemble, and making it the champion of a registered model."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mlflow.entities import Run
@@ -13,29 +13,52 @@ from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.tracking.failures import brief
 from shiftprune.tracking.models import model_exists
 from shiftprune.tracking.results import find_experiment, finished_children, read_evaluation, read_overview
-from shiftprune.tracking.store import KIND_TAG, MODEL_TAG, Store
+from shiftprune.tracking.store import KEY_TAG, KIND_TAG, MODEL_TAG, Store
 from shiftprune.tracking.uses import model_id_of
-from shiftprune.tracking.versions import headline_of_run, link_version, version_description, version_tags
+from shiftprune.tracking.versions import (
+    headline_of_run,
+    link_version,
+    refit_in_words,
+    version_description,
+    version_tags,
+)
 
 ALIAS = "champion"
+_USUAL = ("adapted", "distilled")
 _CHOOSING_SPLIT = "ood_validation"
 _EXPERIMENT_KINDS = ("run", "screen", "screening")
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The run whose model was chosen, and by what rule. `advice` names a baseline that is better still."""
+    """The run whose model was chosen, and by what rule. `advice` names a baseline that is better still.
+
+    With a `refit`, which repeats `run` on all rows, the model of that is the one to ship.
+    """
 
     run: Run
     reason: str
     advice: str = ""
+    refit: Run | None = None
+
+    @property
+    def shipped(self) -> Run:
+        return self.refit or self.run
 
     @property
     def model_id(self) -> str:
+        return self.shipped.data.tags[MODEL_TAG]
+
+    @property
+    def tested_model_id(self) -> str:
         return self.run.data.tags[MODEL_TAG]
 
+    @property
+    def refit_note(self) -> str:
+        return refit_in_words(self.shipped) if self.shipped.data.tags[KIND_TAG] == "refit" else ""
+
     def __str__(self) -> str:
-        return f"{self.run.info.run_name} ({self.reason})"
+        return f"{self.shipped.info.run_name} ({self.reason})"
 
 
 @dataclass(frozen=True)
@@ -59,7 +82,8 @@ class Holder:
         made = " ".join(self.tags[name] for name in ("dataset", "method") if name in self.tags)
         if "made_by" in self.tags:
             made = f"made by {self.tags['made_by']}"
-        return ", ".join(filter(None, [made, *scores]))
+        whose = f"scores {self.tags['scores']}" if "scores" in self.tags else ""
+        return ", ".join(filter(None, [made, *scores, whose]))
 
     def __str__(self) -> str:
         return f"version {self.version}"
@@ -87,19 +111,36 @@ def holder_of(store: Store, name: str, alias: str) -> Holder | None:
 def candidates(store: Store, parent_id: str) -> dict[str, list[Run]]:
     """By dataset, the runs of an experiment that hold a model. Datasets with only baselines are left out."""
     found: dict[str, list[Run]] = {}
-    for run in finished_children(store, parent_id, read_overview(store, parent_id)):
-        if MODEL_TAG in run.data.tags:
+    for run in finished_children(store, parent_id, overview := read_overview(store, parent_id)):
+        # A refit learns from the rows that `adapted` was adapted to.
+        is_outdone = overview.refit and run.data.params.get("method") == "adapted"
+        if MODEL_TAG in run.data.tags and run.data.tags[KIND_TAG] == "method" and not is_outdone:
             found.setdefault(run.data.params["dataset"], []).append(run)
     return {dataset: runs for dataset, runs in found.items() if any(map(_is_ours, runs))}
+
+
+def to_ship(store: Store, parent_id: str, runs: list[Run]) -> Choice:
+    """The best of these candidates of an experiment, with its refit if the experiment asked for one."""
+    choice, overview = best_of(store, runs), read_overview(store, parent_id)
+    if not overview.refit:
+        return choice
+    for run in finished_children(store, parent_id, overview):
+        if run.data.params.get("refit_of") == choice.run.data.tags[KEY_TAG]:
+            return replace(choice, refit=run)
+    lack = "Its refit is not finished, so it has not seen the held-out rows. Repeat the experiment's command."
+    return replace(choice, advice=f"{lack} {choice.advice}".strip())
+
+
+def rank(method: str) -> int:
+    """Our methods are shipped in this order, unless one is clearly ahead."""
+    return _USUAL.index(method) if method in _USUAL else len(_USUAL)
 
 
 def best_of(store: Store, runs: list[Run]) -> Choice:
     """The first `adapted` model, `distilled` model or other of ours, unless another is clearly ahead."""
     ours = list(filter(_is_ours, runs))
-    usual = [
-        run for method in ("adapted", "distilled") for run in ours if run.data.params["method"] == method
-    ]
-    chosen, role = (usual[0], "the default") if usual else (ours[0], "the first proxy listed")
+    chosen = min(ours, key=lambda run: rank(run.data.params["method"]))
+    role = "the default" if chosen.data.params["method"] in _USUAL else "the first proxy listed"
     rivals = [run for run in ours if run is not chosen]
     if not rivals:
         reason = "the only candidate"
@@ -128,8 +169,8 @@ def choose(store: Store, run_id: str | None, dataset: str | None) -> Choice:
         if MODEL_TAG not in run.data.tags or run.info.status != "FINISHED":
             raise InputError(
                 f"Run {run_id} ({run.info.run_name}) holds no model. The blend, the full pool, "
-                "xgboost_refitted, failed runs and studies with `log: {models: false}` have none. "
-                "Name another run, or no run."
+                "xgboost_refitted, earlier folds, failed runs and studies with `log: {models: false}` "
+                "have none. Name another run, or no run."
             )
         return Choice(run, "named by its run id")
     parent = find_experiment(store, run_id, "run")
@@ -145,7 +186,7 @@ def choose(store: Store, run_id: str | None, dataset: str | None) -> Choice:
         )
     if dataset is not None and dataset not in found:
         raise unknown("dataset", dataset, found)
-    return best_of(store, found[dataset or next(iter(found))])
+    return to_ship(store, parent.info.run_id, found[dataset or next(iter(found))])
 
 
 def register(store: Store, choice: Choice, name: str, alias: str = ALIAS) -> str:
@@ -162,14 +203,15 @@ def register(store: Store, choice: Choice, name: str, alias: str = ALIAS) -> str
             raise InputError(f"{name!r} cannot name a registered model: {brief(error)}") from None
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    kind = choice.run.data.tags[KIND_TAG]
-    made_by = {} if kind == "method" else {"made_by": kind}
+    run = choice.shipped
+    kind = run.data.tags[KIND_TAG]
+    made_by = {} if kind in ("method", "refit") else {"made_by": kind}
     version = store.client.create_model_version(
         name,
         f"models:/{choice.model_id}",
-        choice.run.info.run_id,
-        tags={**version_tags(choice.run), **made_by, "chosen_as": choice.reason},
-        description=f"Made by `shiftprune {kind}`." if made_by else version_description(choice.run),
+        run.info.run_id,
+        tags={**version_tags(run), **made_by, "chosen_as": choice.reason},
+        description=f"Made by `shiftprune {kind}`." if made_by else version_description(run),
         model_id=choice.model_id,
     ).version
     link_version(store, choice.model_id, name, str(version))

@@ -32,6 +32,7 @@ class Overview:
     """What the parent run knows beyond its children. `order` lists their keys as the study file does.
 
     `weak_spots` are by the id of a child, and `run_command` runs a study on the same data and pool.
+    `backtests` name each dataset's folds, and `refit` says whether a model of all rows is to be shipped.
     """
 
     settings: dict[str, str] = field(default_factory=dict)
@@ -40,9 +41,15 @@ class Overview:
     order: list[str] = field(default_factory=list)
     weak_spots: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     run_command: str = ""
+    backtests: dict[str, dict[str, Any]] = field(default_factory=dict)
+    refit: bool = False
 
     def log(self, store: Store, run_id: str) -> None:
-        store.client.log_dict(run_id, vars(self), _OVERVIEW_FILE)
+        # Release 0.2.0 refuses entries that it does not know.
+        known = {
+            name: value for name, value in vars(self).items() if value or name not in ("backtests", "refit")
+        }
+        store.client.log_dict(run_id, known, _OVERVIEW_FILE)
 
 
 def find_experiment(store: Store, run_id: str | None, kind: str | None = None) -> Run:

@@ -63,6 +63,7 @@ class ParentRun:
         self._client.update_run(self.run_id, "RUNNING", name[:_LONGEST_NAME])
         self._names: dict[str, str] = {}
         self._datasets: Mapping[str, DatasetFacts] = {}
+        self._cuts: Mapping[tuple[str, str], DatasetFacts] = {}
         self.finished: set[str] = set()
         self.n_failed = 0
         self.tidy()
@@ -94,10 +95,17 @@ class ParentRun:
             self._client.delete_run(child.info.run_id)
 
     def expect(
-        self, records: Sequence[Record], datasets: Mapping[str, DatasetFacts], metrics: Sequence[str]
+        self,
+        records: Sequence[Record],
+        datasets: Mapping[str, DatasetFacts],
+        metrics: Sequence[str],
+        cuts: Mapping[tuple[str, str], DatasetFacts] | None = None,
     ) -> None:
-        """Name the children to come, and save the view that compares them by these `metrics`."""
-        self._names, self._datasets = run_names(records), datasets
+        """Name the children to come, and save the view that compares them by these `metrics`.
+
+        `cuts` describe the folds and refits, by dataset and digest.
+        """
+        self._names, self._datasets, self._cuts = run_names(records), datasets, cuts or {}
         differing = varying([record.params for record in records])
         axes = [name for name in differing if not name.startswith("settings.")][:_MOST_PARAMS_SHOWN]
         params = [*["dataset"] * (len(datasets) > 1), "shift", *axes, "sees"]
@@ -150,7 +158,8 @@ class ParentRun:
         return run.info.run_id
 
     def _facts(self, record: Record) -> DatasetFacts:
-        return self._datasets.get(record.dataset, DatasetFacts())
+        usual = self._datasets.get(record.dataset, DatasetFacts())
+        return self._cuts.get((record.dataset, record.dataset_digest), usual)
 
 
 def find_finished(store: Store, key: str) -> Run | None:
@@ -172,7 +181,7 @@ def fetch_record(store: Store, run: Run) -> Record:
 
 def _is_whole(store: Store, run: Run) -> bool:
     """Whether a finished child's files and model are all there, and open to this user."""
-    needed = {MANIFEST, EVALUATION_FILE if run.data.tags[KIND_TAG] == "method" else SCREENING_FOLDER}
+    needed = {MANIFEST, SCREENING_FOLDER if run.data.tags[KIND_TAG] == "screening" else EVALUATION_FILE}
     model_id = run.data.tags.get(MODEL_TAG)
     try:
         files = {file.path for file in store.client.list_artifacts(run.info.run_id)}

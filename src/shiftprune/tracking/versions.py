@@ -9,12 +9,14 @@ from shiftprune.evaluation import EVALUATED_SPLITS
 from shiftprune.report import Headline, headline_of
 from shiftprune.tracking.store import Store
 
-_PARAMS = ("dataset", "shift", "method", "proxy", "sees")
+# A refit has the parameter `scores`, with this value.
+HELD_OUT = "of the held-out fits"
+_PARAMS = ("dataset", "shift", "method", "proxy", "sees", "scores")
 
 
 def version_tags(run: Run) -> dict[str, str]:
     params, metrics = run.data.params, run.data.metrics
-    scores = [f"{split}_{headline_of_run(run).key}" for split in ("id_test", "ood_test")]
+    scores = [f"{split}_{headline_of_run(run).key}" for split in ("id_test", "ood_test", "backtest_mean")]
     return {
         **{name: params[name] for name in _PARAMS if name in params},
         **{name: f"{metrics[name]:.4f}" for name in scores if name in metrics},
@@ -30,7 +32,22 @@ def version_description(run: Run) -> str:
             value, low, high = (metrics[f"{split}_{key}{end}"] for end in ("", "_low", "_high"))
             n_rows = metrics[f"{split}_n_rows"]
             lines.append(f"- `{split}`: {value:.4f} ({low:.4f} to {high:.4f}) on {n_rows:,.0f} rows")
-    return "\n".join(lines)
+    if f"backtest_mean_{key}" in metrics:
+        mean, low, high, worst = (
+            metrics[f"backtest_{name}_{key}"] for name in ("mean", "low", "high", "worst")
+        )
+        lines.append(
+            f"- across the folds: {mean:.4f} ({low:.4f} to {high:.4f}), and {worst:.4f} in the worst"
+        )
+    return "\n".join([*lines, "", refit_in_words(run)] if "scores" in run.data.params else lines)
+
+
+def refit_in_words(run: Run) -> str:
+    fitted, calibrating = (run.data.metrics[f"n_{split}_rows"] for split in ("train", "validation"))
+    return (
+        f"It was refitted on all {fitted + calibrating:,.0f} labelled rows, of which {calibrating:,.0f} "
+        f"serve as validation. None is left to test it, so its scores are those {HELD_OUT}."
+    )
 
 
 def link_version(store: Store, model_id: str, name: str, version: str) -> None:

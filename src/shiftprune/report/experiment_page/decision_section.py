@@ -11,6 +11,7 @@ from shiftprune.report.parts.blocks import (
     Block,
     Commands,
     Facts,
+    Items,
     Picture,
     Table,
     difference_cell,
@@ -21,6 +22,7 @@ from shiftprune.report.parts.blocks import (
     verdict_in_words,
 )
 from shiftprune.report.parts.headlines import R2
+from shiftprune.report.results.backtest import BacktestResults, backtests_in
 from shiftprune.report.results.comparison import Comparison
 from shiftprune.report.results.findings import Decision, Findings
 from shiftprune.report.results.statistics import OURS, VARIANT, in_setting
@@ -71,6 +73,10 @@ def decision_section(findings: Findings, comparisons: list[Comparison]) -> Itera
     ]
     if len(standings) > 1:
         yield _overview(standings, findings)
+        if refits := [
+            f"{each.run['dataset']}: {each.decision.refit}" for each in standings if each.decision.refit
+        ]:
+            yield Items("The models to deploy repeat these runs on all rows.", refits)
         weakest = [
             [each.run["dataset"], each.name(), _weakest(spots, each)]
             for each in standings
@@ -84,7 +90,7 @@ def decision_section(findings: Findings, comparisons: list[Comparison]) -> Itera
         return
     first = standings[0]
     decision, dataset = first.decision, first.run["dataset"]
-    yield Facts(list(_facts(first, findings.shifted_rows.get(dataset, ""))))
+    yield Facts(list(_facts(first, findings.shifted_rows.get(dataset, ""), backtests_in(findings))))
     yield Picture(
         f"{dataset}: {first.headline.name} on {first.split}, with 95% intervals. They overlap more than "
         "paired differences do, since all methods share the luck of the rows.",
@@ -115,13 +121,16 @@ def _overview(standings: list[_Standing], findings: Findings) -> Table:
     return Table("The model to deploy for each dataset", header, rows, n_names=5)
 
 
-def _facts(standing: _Standing, shifted_rows: str) -> Iterator[tuple[str, str]]:
+def _facts(
+    standing: _Standing, shifted_rows: str, backtests: list[BacktestResults]
+) -> Iterator[tuple[str, str]]:
     run, decision = standing.run, standing.decision
     if standing.split == "ood_test":
         which = shifted_rows or "the shifted rows"
         which = which if which.startswith("the ") else f"the rows with {which}"
-        tested = f"{run['n_rows']:,.0f} of them test the model."
-        yield "Shift", f"In {run['dataset']}, {which} were kept out of training. {tested}"
+        fit, judged = ("the held-out fit", "it") if decision.refit else ("training", "the model")
+        tested = f"{run['n_rows']:,.0f} of them test {judged}."
+        yield "Shift", f"In {run['dataset']}, {which} were kept out of {fit}. {tested}"
     else:
         yield (
             "Shift",
@@ -130,11 +139,17 @@ def _facts(standing: _Standing, shifted_rows: str) -> Iterator[tuple[str, str]]:
     model = f"{standing.name()} ({run['size']:,.0f} trees, {format_bytes(run['file_bytes'])})"
     if decision.commands:
         holder = f"{decision.folder}/ holds" if decision.folder else "Deploy"
-        yield "Model", f"{holder} {model}."
+        yield "Model", f"{holder} {model}. {decision.refit}".strip()
         yield "Why", f"It is {decision.reason}. Test rows played no part in the choice."
     else:
         yield "Model", f"None was logged, so there is none to deploy. The first listed is {model}."
-    yield "Score", _score(standing)
+    yield "Held-out score" if decision.refit else "Score", _score(standing)
+    for backtest in filter(lambda each: each.dataset == run["dataset"], backtests):
+        said = [text for heading, text in backtest.facts() if heading in ("Across folds", "Worst fold")]
+        yield (
+            "Backtest",
+            " ".join([*said, "Outside the section Backtest, this page is about the one shift above."]),
+        )
     if standing.lead:
         yield "Best baseline", " ".join(filter(None, [*_against_baseline(standing), decision.advice]))
     if decision.weak_spots:

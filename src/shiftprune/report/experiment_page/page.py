@@ -11,6 +11,7 @@ import jinja2
 import pandas as pd
 
 from shiftprune.report.experiment_page import ablation_sections, context_sections, result_sections
+from shiftprune.report.experiment_page.backtest_section import backtest_section
 from shiftprune.report.experiment_page.decision_section import decision_section
 from shiftprune.report.experiment_page.screening_section import proxy_section, screening_section
 from shiftprune.report.experiment_page.subgroup_section import subgroup_section, subgroup_table
@@ -20,6 +21,7 @@ from shiftprune.report.parts.canvas import DOTS_PER_INCH
 from shiftprune.report.parts.exports import export_files
 from shiftprune.report.parts.headlines import by_headline
 from shiftprune.report.parts.spreadsheet import write_csv
+from shiftprune.report.results.backtest import backtests_in
 from shiftprune.report.results.comparison import Comparison
 from shiftprune.report.results.findings import Findings
 from shiftprune.report.results.variants import mean_ranks, variant_differences
@@ -79,6 +81,8 @@ def _tables(
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     if comparisons:
         yield "results", findings.results.drop(columns="evaluation")
+    for folds in findings.backtests.values():
+        yield "backtest", folds.results.drop(columns="evaluation")
     if findings.subgroups:
         yield "groups", subgroup_table(findings)
     for comparison, of_variants in zip(comparisons, pairs, strict=True):
@@ -110,6 +114,8 @@ def _sections(
     yield "Failures", context_sections.failure_section(findings)
     yield "Warnings", context_sections.caution_section(findings)
     yield "Decision", decision_section(findings, comparisons)
+    for backtest in backtests_in(findings):
+        yield "Backtest", backtest_section(backtest)
     for group, overall in () if comparisons else screenings:
         yield "Decision", proxy_section(group, overall, findings.run_command)
     for comparison in comparisons:

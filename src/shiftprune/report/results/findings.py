@@ -54,6 +54,7 @@ class Decision:
         folder: Holds a copy of the model, beside the page.
         commands: Register and serve it. There are none if no model was logged.
         weak_spots: None if they were not looked for.
+        refit: Says so if the model to deploy repeats this run on all rows.
     """
 
     run_id: str
@@ -62,6 +63,20 @@ class Decision:
     folder: str = ""
     commands: Sequence[str] = ()
     weak_spots: list[WeakSpot] | None = None
+    refit: str = ""
+
+
+@dataclass(frozen=True)
+class Folds:
+    """One dataset's backtest by `column`, whose folds are each a `unit`, such as a month or a site.
+
+    `results` has the rows of `ood_test`, fold by fold, with the column `fold`. `skipped` explains the others.
+    """
+
+    column: str
+    unit: str
+    results: pd.DataFrame
+    skipped: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -82,6 +97,7 @@ class Findings:
         decisions: One for each dataset of each experiment.
         run_command: Runs a study on the data and pool that were screened.
         subgroups: By run id, its results in each shifted domain and each group of `by`.
+        backtests: By dataset.
     """
 
     title: str = "shiftprune"
@@ -98,3 +114,4 @@ class Findings:
     run_command: str = ""
     n_experiments: int = 1
     subgroups: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    backtests: Mapping[str, Folds] = field(default_factory=dict)

@@ -15,6 +15,8 @@ from shiftprune.report.results.published import paper_name
 from shiftprune.targets.metrics.bootstrap import CONFIDENCE
 
 OURS = ("distilled", "pruned", "refined", "adapted")
+# In a backtest, the model that is neither adapted nor retrained.
+FROZEN = "frozen"
 # These baselines are fitted for each proxy, and compared only with our models of that proxy.
 SAME_PROXY = [name for name, baseline in BASELINES.items() if "proxy" in baseline.needs]
 ALL_DATASETS = "(mean)"
@@ -73,7 +75,8 @@ def method_of(label: str) -> str:
 
 
 def _label(row: Any) -> str:
-    proxy = f": {_proxy(row)}" if row.method in (*OURS, *SAME_PROXY) else ""
+    has_proxy = row.method in (*OURS, *SAME_PROXY) or (row.method == FROZEN and row.proxy)
+    proxy = f": {_proxy(row)}" if has_proxy else ""
     return row.method + proxy + f" ({row.search})" * bool(row.search) + _setting(row)
 
 
@@ -127,7 +130,7 @@ def _average(
         mean = estimate(weights @ [run[value] for run in runs], resampled)
         seeds = _seed_means(runs, value)
         rest = [weights @ [run[column] for run in runs] for column in others]
-        averages.append([dataset, *key, len(seeds), *mean, *_t_interval(seeds), *rest])
+        averages.append([dataset, *key, len(seeds), *mean, *t_interval(seeds), *rest])
     return pd.DataFrame(averages, columns=["dataset", *keys, "n_seeds", value, *ends, *others])
 
 
@@ -154,7 +157,7 @@ def _seed_means(runs: list[Any], value: str) -> list[float]:
     return [float(np.mean(values)) for values in by_seed.values() if len(values) >= n_datasets]
 
 
-def _t_interval(values: list[float]) -> tuple[float, float]:
+def t_interval(values: list[float]) -> tuple[float, float]:
     if len(values) < 2:
         return np.nan, np.nan
     error = np.std(values, ddof=1) / np.sqrt(len(values))

@@ -1,0 +1,72 @@
+"""A dataset of a study as its tasks: the one that is reported, any folds, and all rows for a refit."""
+
+import logging
+import warnings
+from dataclasses import dataclass
+
+from shiftprune.baselines import baseline_named
+from shiftprune.datasets import load_task
+from shiftprune.datasets.loading import load_sides
+from shiftprune.experiment.study_file import Dataset, StudyFile
+from shiftprune.finishing.adaptation import FEWEST_ROWS
+from shiftprune.runtime.errors import ShiftPruneWarning
+from shiftprune.task.folds import Backtest, Fold, backtest_of, refit_task
+from shiftprune.task.task import Task
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """`task` gives results.csv. In a backtest that was given no shift, it is that of the last fold."""
+
+    task: Task
+    backtest: Backtest | None = None
+    all_rows: Task | None = None
+
+    @property
+    def folds(self) -> list[Fold]:
+        return self.backtest.folds if self.backtest else []
+
+    @property
+    def reported_fold(self) -> Fold | None:
+        return next((fold for fold in self.folds if fold.task is self.task), None)
+
+    @property
+    def tasks(self) -> list[Task]:
+        of_folds = [task for fold in self.folds for task in (fold.task, fold.kept)]
+        return list(dict.fromkeys(filter(None, [self.task, *of_folds, self.all_rows])))
+
+    @property
+    def with_unlabelled(self) -> Task:
+        """The task to compare with the unlabelled rows, since a period's fold has only earlier ones."""
+        return self.all_rows if self.all_rows and self.reported_fold else self.task
+
+
+def load_cuts(dataset: Dataset, study: StudyFile, trains: bool) -> Cuts:
+    """Load the tasks and log the notes. A note that was also raised as a warning is logged once."""
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", ShiftPruneWarning)
+        is_plain = not (trains and (study.backtest or study.refits))
+        cuts = Cuts(load_task(**dataset.model_dump())) if is_plain else _cut(dataset, study)
+    warned = [str(warning.message) for warning in raised]
+    warned += cuts.reported_fold.warnings if cuts.reported_fold else ()
+    warned += cuts.backtest.skipped if cuts.backtest else ()
+    for note in dict.fromkeys([*cuts.task.notes, *warned]):
+        _log.log(logging.WARNING if note in warned else logging.INFO, "%s: %s", cuts.task.name, note)
+    return cuts
+
+
+def _cut(dataset: Dataset, study: StudyFile) -> Cuts:
+    name, assembly = load_sides(**dataset.model_dump())
+    backtest = None
+    if study.backtest:
+        readers = [each for each in study.chosen_baselines() if baseline_named(each).sees == "target_labels"]
+        needs_labels = study.adapt or (readers and assembly.time is None)
+        backtest = backtest_of(name, assembly, study.backtest, FEWEST_ROWS if needs_labels else 0)
+        if backtest.is_in_time and (asked := [each for each in readers if each in study.baselines]):
+            assembly.notes.warn(f"The folds leave out {', '.join(asked)}: a period lends none of its labels.")
+    all_rows = refit_task(name, assembly) if study.refits else None
+    if backtest and not assembly.names_a_shift:
+        return Cuts(backtest.folds[-1].task, backtest, all_rows)
+    return Cuts(Task(name, *assembly.as_asked()), backtest, all_rows)
