@@ -12,7 +12,7 @@ import xgboost
 
 from benchmarks.adaptation_tasks import Case
 from shiftprune.baselines import REFITTED, Inputs, baseline_settings, fit_baseline
-from shiftprune.finishing.adaptation import deal_folds
+from shiftprune.finishing.folds import deal_folds
 from shiftprune.task.splitting import Split
 
 Scorer = Callable[[pd.DataFrame], np.ndarray]

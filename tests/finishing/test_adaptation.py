@@ -9,11 +9,12 @@ from scipy.stats import multivariate_normal
 
 import shiftprune as sp
 from shiftprune.finishing import adaptation
-from shiftprune.finishing.adaptation import cross_validated_scores, deal_folds
+from shiftprune.finishing.adaptation import cross_validated_scores
 from shiftprune.finishing.additive import as_plain_sum
 from shiftprune.finishing.building import fit_linear_model
 from shiftprune.finishing.correction import Correction
 from shiftprune.finishing.evidence import log_evidences
+from shiftprune.finishing.folds import deal_folds
 from shiftprune.finishing.node_terms import NodeTerms
 from shiftprune.finishing.ridge import JoinedTerms
 from shiftprune.model.labelled import labelled_rows

@@ -49,14 +49,11 @@ class _UsersModel(Predictor):
         if not hasattr(model, method):
             raise InputError(f"The baseline {name} must return a model with {method}, not {model!r:.80}.")
         self._name, self._predict, self._encoder = name, getattr(model, method), task.encoder
-        self.target, validation = task.outcome, task.splits["validation"]
+        self.target = task.outcome
         # A model that was fitted on the classes' own names may list them in another order.
         own = np.asarray(getattr(model, "classes_", ()), object).tolist()
         by_name = set(own) == set(task.classes) != set(range(len(own)))
         self._columns = [own.index(label) for label in task.classes] if by_name else ...
-        self.target = self.target.fit_interval(
-            self._scores(validation.frame), validation.labels, validation.weights
-        )
 
     @property
     def encoder(self) -> Encoder:

@@ -2,15 +2,16 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from shiftprune.baselines.settings import BaselineSettings, LibrarySettings, SelectionSettings
 from shiftprune.baselines.tuning import tuned_parameters
 from shiftprune.finishing.building import blend, build_model, fit_linear_model
+from shiftprune.finishing.intervals import with_interval
 from shiftprune.learners import Learner, Parameters, fit_prepared, prepare
 from shiftprune.learners.library import Training
 from shiftprune.model import Model
@@ -40,6 +41,7 @@ class Inputs(NamedTuple):
     search: Study | None
     proxy: str = ""
     teacher: Any = None
+    interval: float | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,14 @@ class Fitted:
             model.save(Path(scratch, "model"))
             file_bytes = sum(file.stat().st_size for file in Path(scratch).rglob("*") if file.is_file())
         return cls(model, model.size, file_bytes, sees, model)
+
+    def with_interval(self, task: Task, level: float | None) -> Self:
+        """With the kind of interval that our own models have, unless it has one at this level."""
+        own = self.predictor.interval
+        if own and level in (None, own.level):
+            return self
+        predictor = with_interval(self.predictor, task, level)
+        return replace(self, predictor=predictor, model=self.model and cast(Model | Learner, predictor))
 
 
 def fit_full_pool(settings: BaselineSettings, inputs: Inputs) -> Fitted:

@@ -8,8 +8,10 @@ import pandas as pd
 from shiftprune.baselines.fitting import Fitted, Inputs, tuned_settings
 from shiftprune.baselines.settings import LibrarySettings, RefitSettings
 from shiftprune.encoding import Encoder
+from shiftprune.finishing.intervals import with_interval
 from shiftprune.learners import LIBRARIES, Learner, fit_prepared, packaged_settings, prepare
 from shiftprune.learners.library import LabelledMatrix
+from shiftprune.model.interval import Widening
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.progress import progress
 from shiftprune.targets import Target
@@ -24,13 +26,14 @@ class _AsShifted(Predictor):
 
     learner: Learner
     target: Target
+    is_shifted: int = 1
 
     @property
     def encoder(self) -> Encoder:
         return self.learner.encoder
 
     def _scores(self, frame: pd.DataFrame) -> np.ndarray:
-        return self.learner.library.scores(_marked(self.learner.features.transform(frame), 1))
+        return self.learner.library.scores(_marked(self.learner.features.transform(frame), self.is_shifted))
 
 
 def fit_refitted(own: RefitSettings, inputs: Inputs) -> Fitted:
@@ -58,6 +61,9 @@ def fit_refitted(own: RefitSettings, inputs: Inputs) -> Fitted:
     with progress(f"Fitting {inputs.name}"):
         learner = fit_prepared(_LIBRARY, training, settings, inputs.seed)
     predictor = _AsShifted(learner, learner.target)
+    # The interval is sized on `validation`, whose rows are source rows. It has seen the shift, so no wider.
+    interval = with_interval(replace(predictor, is_shifted=0), task, inputs.interval).interval
+    predictor.interval = interval and replace(interval, widening=Widening())
     return Fitted(predictor, learner.n_trees, learner.file_bytes(), "target_labels", None, learner.parameters)
 
 

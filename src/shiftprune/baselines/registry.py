@@ -95,7 +95,9 @@ def baseline_named(name: str) -> Baseline:
 
 def fit_baseline(settings: BaselineSettings, inputs: fitting.Inputs) -> fitting.Fitted:
     """Fit the baseline `inputs.name`, with the test rows out of its reach."""
-    return baseline_named(inputs.name).fit(settings, inputs._replace(task=inputs.task.without_tests()))
+    task = inputs.task.without_tests()
+    fitted = baseline_named(inputs.name).fit(settings, inputs._replace(task=task))
+    return fitted.with_interval(task, inputs.interval)
 
 
 def baseline_settings(

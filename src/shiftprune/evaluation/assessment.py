@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.evaluation.answers import own_answers, rival_answers
+from shiftprune.evaluation.coverage import coverage_by_size, shortfall
 from shiftprune.evaluation.subgroups import ALL_ROWS, mark_worst, subgroups
 from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.errors import ShiftPruneWarning
@@ -53,6 +54,17 @@ class Assessment:
     def metrics(self) -> dict[str, float]:
         """The first model's figures on all rows, where they are defined."""
         return self.table.select_dtypes("number").iloc[0].dropna().to_dict()
+
+    @cached_property
+    def coverages(self) -> dict[str, list[dict[str, Any]]]:
+        """`coverage_by_size` for each model that has an interval."""
+        found = {name: coverage_by_size(self.rows, each) for name, each in self.answers.items()}
+        return {name: lines for name, lines in found.items() if lines}
+
+    @property
+    def interval_lines(self) -> list[dict[str, Any]]:
+        """The lines of `intervals.csv`."""
+        return [{"model": name, **line} for name, lines in self.coverages.items() for line in lines]
 
     def by_groups(self, columns: Mapping[str, pd.Series]) -> Iterator[dict[str, Any]]:
         for column, values in columns.items():
@@ -99,6 +111,8 @@ def assess(name: str, model: Predictor, table: Any, rows: Split, rivals: Mapping
         _warn(f"All {len(rows):,} rows have the same label, so {model.target.headline} is undefined.")
     if rows.groups is not None and assessment.n_independent < _FEW_GROUPS:
         _warn(f"The rows form only {assessment.n_independent} groups, so the intervals are too narrow.")
+    for caution in shortfall(assessment.coverages.get(name, []), "these rows"):
+        _warn(caution)
     return assessment
 
 

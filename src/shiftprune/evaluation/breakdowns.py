@@ -43,9 +43,9 @@ def results_by_group(
     """A result for each split and group, as strict JSON. `evaluations` are from `evaluate_splits`."""
     results = []
     for name, columns in breakdown_columns(task).items():
-        scores = evaluations[name].scores
-        assert scores is not None
-        assessment = Assessment(target, task.splits[name], {"": target.answers(scores)})
+        answers = evaluations[name].answers
+        assert answers is not None
+        assessment = Assessment(target, task.splits[name], {"": answers})
         for result in assessment.by_groups(columns):
             defined = {key: value for key, value in result.items() if key != "model" and not pd.isna(value)}
             results.append({"split": name, **defined})

@@ -32,7 +32,8 @@ def evaluate_splits(predictor: Predictor, task: Task, sees: str = "source") -> d
                 scores = predictor._scores(split.frame)
                 seconds = time.perf_counter() - started
                 target, plan = predictor.target, resampling_plan(split.labels, split.groups)
-                evaluation = target.evaluate(split.labels, target.answers(scores), split.weights, plan)
+                answers = predictor.answers(split.frame, scores)
+                evaluation = target.evaluate(split.labels, answers, split.weights, plan)
                 metrics = evaluation.metrics | {"predict_seconds": seconds}
-                evaluations[name] = replace(evaluation, metrics=metrics, scores=scores)
+                evaluations[name] = replace(evaluation, metrics=metrics, scores=scores, answers=answers)
     return evaluations

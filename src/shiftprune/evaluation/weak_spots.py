@@ -38,6 +38,7 @@ def find_weak_spots(predictor: Predictor, split: Split, domain: str = "domain") 
     weights = np.ones(len(rows)) if split.weights is None else split.weights[rows]
     with each_column_once(except_for=predictor.encoder.columns):
         scores = predictor._scores(frame)
+        answers = predictor.answers(frame, scores)
     columns = dict(frame.iloc[:, :_MOST_COLUMNS].items())
     if split.domains is not None:
         columns[domain] = pd.Series(split.domains[rows]).infer_objects()
@@ -53,7 +54,7 @@ def find_weak_spots(predictor: Predictor, split: Split, domain: str = "domain") 
     spots = []
     for name, (_, group, inside) in sorted(worst.items(), key=lambda item: -item[1][0])[:_N_SPOTS]:
         at = inside & ~finds
-        metrics = target.evaluate(labels[at], target.answers(scores[at]), weights[at]).metrics
+        metrics = target.evaluate(labels[at], answers.take(at), weights[at]).metrics
         defined = {metric: value for metric, value in metrics.items() if np.isfinite(value)}
         spots.append(WeakSpot(str(name), group, float(inside.mean()), defined))
     return spots

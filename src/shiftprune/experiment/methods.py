@@ -16,6 +16,7 @@ from shiftprune.baselines.family import baseline_family
 from shiftprune.encoding.broken_columns import each_column_once
 from shiftprune.evaluation import RECALLS, Evaluation, evaluate_splits
 from shiftprune.evaluation.breakdowns import results_by_group
+from shiftprune.evaluation.coverage import coverage_by_size
 from shiftprune.evaluation.subgroups import DOMAIN, group_metric
 from shiftprune.experiment.jobs import MethodJob, fixed_size, flatten
 from shiftprune.experiment.pools import current_pool
@@ -91,7 +92,7 @@ def _fit_method(
             fixed_size(job.size, job.pool),
         )
         inputs = Inputs(job.method, task, job.seed, pool, size, study, proxy, options.get("teacher"))
-        return fit_baseline(job.baseline, inputs)
+        return fit_baseline(job.baseline, inputs._replace(interval=options.get("interval")))
     assert study is not None
     method = job.method
     model = study.best_model(**options, refine=method == "refined", distill=method == "distilled")
@@ -132,6 +133,13 @@ def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, sec
         "fitness": fitness,
         "front": None if front is None else front.drop(columns="members").to_dict("list"),
     }
+    if interval := fitted.predictor.interval:
+        by_split = {
+            name: coverage_by_size(task.splits[name], each.answers)
+            for name, each in evaluations.items()
+            if each.answers
+        }
+        stored["interval"] = {"sentences": list(interval.sentences()), "splits": by_split}
     curve_file, axis = task.outcome.curves
     curves = pd.DataFrame({axis: RECALLS, **{split: each.precisions for split, each in evaluations.items()}})
     files = {EVALUATION_FILE: json.dumps(stored).encode(), f"{curve_file}.csv": csv_bytes(curves)}

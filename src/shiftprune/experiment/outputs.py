@@ -13,8 +13,8 @@ from shiftprune.evaluation import find_weak_spots
 from shiftprune.evaluation.breakdowns import breakdown_columns
 from shiftprune.experiment.descriptions import domain_column
 from shiftprune.experiment.plan import Plan
-from shiftprune.operations.destinations import MODEL, PAGE
-from shiftprune.report import EXPORTS, Findings, cautions, write_report
+from shiftprune.operations.destinations import INTERVALS, MODEL, PAGE
+from shiftprune.report import EXPORTS, Findings, cautions, interval_cautions, write_report
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.output_folder import OutputFolder
 
@@ -36,6 +36,7 @@ def expected_entries(plan: Plan) -> list[str]:
         ("differences.csv", "mean_differences.csv"): runs_methods and study.chosen_baselines(),
         ("groups.csv",): runs_methods and any(map(breakdown_columns, plan.tasks.values())),
         ("backtest.csv",): runs_methods and study.backtest,
+        (INTERVALS,): runs_methods and any(task.outcome.has_interval for task in plan.tasks.values()),
         (MODEL,): runs_methods and study.log.models,
         ("proxies.csv", "pairs.csv"): n_screenings,
         ("proxies_by_dataset.csv",): n_screenings > 1,
@@ -112,7 +113,7 @@ def _log_weak_spots(store: tracking.Store, run_id: str, plan: Plan, choices: lis
 def _report_files(
     store: tracking.Store, run_ids: Sequence[str], findings: Findings, *, exports: bool
 ) -> dict[str, bytes]:
-    for caution in cautions(findings.results, findings.decisions):
+    for caution in [*cautions(findings.results, findings.decisions), *interval_cautions(findings)]:
         _log.warning("%s", caution)
     with tempfile.TemporaryDirectory() as scratch:
         write_report(findings, Path(scratch), exports=exports)

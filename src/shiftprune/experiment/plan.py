@@ -14,6 +14,7 @@ from shiftprune.experiment.study_file import Logging, Size, StudyFile, TopProxie
 from shiftprune.experiment.work_folders import experiments_folder
 from shiftprune.finishing.adaptation import FEWEST_ROWS
 from shiftprune.finishing.families import teacher_shares
+from shiftprune.finishing.intervals import check_level
 from shiftprune.finishing.options import changed, finishing_of
 from shiftprune.pool import PoolSettings, check_pool_fits
 from shiftprune.report import FROZEN
@@ -51,6 +52,7 @@ class Plan:
         self._by_digest = {
             (name, task.fingerprint()): task for name, cuts in self.cuts.items() for task in cuts.tasks
         }
+        check_level(study.interval, *(task.outcome for task in self.tasks.values()))
         self.name = study.name or ", ".join(self.tasks)
         # Data counts by its content, wherever the file is.
         settings = study.model_dump(mode="json", exclude={"datasets", "description", "search"})
@@ -82,6 +84,8 @@ class Plan:
         """The jobs in working order, with those that share a pool side by side."""
         jobs, study = [], self.study
         for bare in self._bare_jobs() if self.command == "run" else ():
+            if self.tasks[bare.dataset].outcome.has_interval:
+                bare = replace(bare, finishing=self._finishing(bare, "interval"))
             for pool, size, search in itertools.product(self._pools, study.sizes, self._searches):
                 sized = replace(bare, pool=pool, size=size)
                 for proxy in self._proxies(bare.dataset, pool, choose):
@@ -135,9 +139,9 @@ class Plan:
     def _on_one_proxy(self, searched: MethodJob) -> list[MethodJob]:
         """`pruned` with all that is made from its search, and the other baselines that take its proxy."""
         assert searched.pool is not None
-        pruned = replace(searched, finishing=self._finishing("weighted"))
+        pruned = replace(searched, finishing=self._finishing(searched, "weighted"))
         taught = replace(
-            searched, finishing=self._finishing("teacher"), families=self.study.taught_baselines()
+            searched, finishing=self._finishing(searched, "teacher"), families=self.study.taught_baselines()
         )
         followers = [replace(pruned, method="refined")] if self.study.refine else []
         if self.study.distill is not False and searched.pool.member == "tree":
@@ -165,10 +169,11 @@ class Plan:
             _in_fold(job, fold.name, fold.kept) for fold in folds if fold.kept for job in (frozen, adapted)
         ]
 
-    def _finishing(self, *names: str) -> dict[str, Any]:
+    def _finishing(self, job: MethodJob, *names: str) -> dict[str, Any]:
+        """The job's own options, and those of `names` that the study sets."""
         teacher = self.study.teacher and teacher_shares(self.study.teacher)
         options = changed(finishing_of(self.study, teacher=teacher))
-        return {name: options[name] for name in names if name in options}
+        return {**job.finishing, **{name: options[name] for name in names if name in options}}
 
     def _baseline_jobs(self, beside: MethodJob, *needing: str, without: str = "") -> Iterator[MethodJob]:
         """The baselines with these needs, each with only as much of `beside` as it needs."""

@@ -12,6 +12,7 @@ _FLAGS = {
     "keep": "--keep",
     "reference": "--reference",
     "ignore": "--ignore",
+    "interval": "--interval",
     "tolerance": "--tolerance",
     "n_trees": "--pool-size",
     "n_ensembles": "--ensembles",

@@ -8,6 +8,8 @@ import numpy as np
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
 from shiftprune.finishing.additive import as_plain_sum
 from shiftprune.finishing.correction import Correction
+from shiftprune.finishing.folds import deal_folds
+from shiftprune.finishing.intervals import renewed_interval
 from shiftprune.model.model import Model, replace_parts
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
@@ -15,7 +17,6 @@ from shiftprune.runtime.progress import progress
 from shiftprune.task.splitting import Split
 
 FEWEST_ROWS = 10
-_FOLDS = 5
 # Before the labels are seen. It keeps rows from the source population from adding noise.
 _CHANCE_OF_NO_CHANGE = 0.5
 # The size of the correction is judged on at most this many rows. All rows are then fitted.
@@ -37,22 +38,12 @@ def adapt_to(model: Model, rows: Split) -> Model:
         if not model.target.has_interval:
             return adapted
         scores = _held_out_scores(start, rows, variances)
-        return replace_parts(adapted, target=model.target.fit_interval(scores, rows.labels, rows.weights))
+        return replace_parts(adapted, interval=renewed_interval(model, rows, scores))
 
 
 def cross_validated_scores(model: Model, rows: Split) -> np.ndarray:
     """Each row's score from `model` adapted to the other folds alone."""
     return _held_out_scores(as_plain_sum(model, rows.frame), rows)
-
-
-def deal_folds(rows: Split) -> np.ndarray:
-    """A fold for each row. The folds have like labels, and a group stays in one unless it is the only one."""
-    groups = np.arange(len(rows))
-    if rows.groups is not None and np.ptp(rows.groups):
-        groups = np.unique(rows.groups, return_inverse=True)[1]
-    means = np.bincount(groups, rows.labels) / np.bincount(groups)
-    order = np.lexsort([np.random.default_rng(0).random(len(means)), means])
-    return np.argsort(order)[groups] % _FOLDS
 
 
 def _held_out_scores(start: Model, rows: Split, variances: np.ndarray | None = None) -> np.ndarray:

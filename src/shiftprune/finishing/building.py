@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from shiftprune.finishing.calibrating import calibrate
 from shiftprune.finishing.distillation import distill_trees
 from shiftprune.finishing.families import teacher_families
+from shiftprune.finishing.intervals import check_level, with_interval
 from shiftprune.finishing.linear import fit_linear
 from shiftprune.finishing.options import FinishingOptions
 from shiftprune.finishing.refinement import refine_trees
@@ -60,6 +61,7 @@ def build_model(
     weighted, refine, mix = recipe.weighted, recipe.refine, teacher_families(recipe.teacher, task.outcome)
     if weights is not None and (weighted or refine):
         raise InputError("`weighted` and `refine` would replace your weights. Leave out one or the other.")
+    check_level(recipe.interval, task.outcome)
     check_same_training(pool, task)
     if "validation" not in task.splits:
         raise InputError("A model is calibrated on the validation split, and this task has none.")
@@ -78,6 +80,7 @@ def build_model(
         parts, linear = distill_trees(cast(TreeMembers, parts), Teacher.fit(mix, task, pool, model), task)
         model = _calibrated(task, parts, members, np.ones(len(parts)), task.outcome.score_scale, linear)
     settings = vars(recipe) | {"distill": distill, "teacher": teacher}
+    model = with_interval(model, task, recipe.interval)
     return _described(model, task, size=len(members), pool_size=len(pool), **settings)
 
 

@@ -23,6 +23,9 @@ class FinishingOptions:
     teacher: Mapping[Any, float] | str | float | None = option(
         "NAME=SHARE,...", "The teacher's families, such as linear or any baseline, with their shares; or 0.2."
     )
+    interval: float | None = option(
+        "LEVEL", "The share of labels that a number's interval should hold. By default 0.9.", flag=float
+    )
 
 
 FINISHING_OPTIONS = {each.name: each for each in fields(FinishingOptions)}

@@ -30,6 +30,8 @@ class Teacher(Predictor):
     calibration: Calibration
     target: Target
 
+    is_calibrated = True
+
     @classmethod
     def fit(cls, mix: Sequence[tuple[Family, float]], task: Task, pool: Pool, pruned: Model) -> Self:
         task, rows, target = task.without_tests(), task.splits["validation"], task.outcome

@@ -16,7 +16,7 @@ from shiftprune.learners.forest import RandomForest
 from shiftprune.learners.library import LabelledMatrix, Library, Training
 from shiftprune.learners.settings import LearnerSettings, Parameters, packaged_settings
 from shiftprune.model.model import REQUIREMENTS, Model, load_model, own_folder
-from shiftprune.model.predictor import Predictor, with_history
+from shiftprune.model.predictor import Predictor
 from shiftprune.pool.storage import reading, writing
 from shiftprune.targets import Target, load_target
 from shiftprune.task.splitting import Split
@@ -70,7 +70,7 @@ class Learner(Predictor):
         with writing(Path(folder), "learner") as (scratch, header):
             (scratch / _TREES_FILE).write_bytes(self.library.to_bytes())
             header.update(
-                self.target.to_dict(),
+                self._header(),
                 library=self.library.name,
                 features=self.features.to_dict(),
                 parameters=self.parameters,
@@ -89,7 +89,7 @@ def load_learner(folder: str | PathLike[str]) -> Learner:
         library = LIBRARIES[header["library"]].from_bytes(Path(folder, _TREES_FILE).read_bytes())
         features = Features.from_dict(header["features"])
         learner = Learner(library, features, load_target(header), header["parameters"])
-        return with_history(learner, header.get("history", ()))
+        return restored(learner, header)
 
 
 def load_predictor(folder: str | PathLike[str]) -> Model | Learner:

@@ -19,8 +19,9 @@ from shiftprune.model.background import Background
 from shiftprune.model.calibration import Calibration
 from shiftprune.model.estimator_api import FittedEstimator
 from shiftprune.model.explainer import Explainer
+from shiftprune.model.interval import Interval
 from shiftprune.model.linear import LinearPart
-from shiftprune.model.predictor import Predictor, derived, with_history
+from shiftprune.model.predictor import Predictor, derived, restored
 from shiftprune.model.reach import warn_of_far_rows
 from shiftprune.pool.members import Members, load_members
 from shiftprune.pool.storage import reading, writing
@@ -51,8 +52,11 @@ class Model(Predictor, FittedEstimator):
             predicts a number has none.
         members: The members' indices in the pool that they came from.
         weights: Each member's weight in the ensemble's score.
+        interval: For a number, its prediction interval: the `level`, the `widening`, and a text that says
+            how it was made. It is None for classes, and for the one width of release 0.2.0.
     """
 
+    is_calibrated = True
     # What it knows of its training rows. A model pickled by release 0.1.0 has no such attribute of its own.
     _background: Background | None = None
 
@@ -65,6 +69,7 @@ class Model(Predictor, FittedEstimator):
         target: Target,
         linear: LinearPart | None = None,
         background: Background | None = None,
+        interval: Interval | None = None,
     ) -> None:
         if (
             not members.shape == weights.shape == (len(parts),)
@@ -77,7 +82,7 @@ class Model(Predictor, FittedEstimator):
         parts = parts.take(np.arange(len(parts)), parts.encoder.for_new_rows())
         self._parts, self._calibration, self.target = parts, calibration, target
         self.members, self.weights, self._linear = members, weights, linear
-        self.classes_, self._background = target.class_array, background
+        self.classes_, self._background, self.interval = target.class_array, background, interval
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Release 0.1.0 pickled two classes in place of a target, and no linear part.
@@ -162,7 +167,7 @@ class Model(Predictor, FittedEstimator):
         """Write the model to `folder` as JSON and arrays, for `load_model`."""
         with writing(Path(folder), "model") as (scratch, header):
             header.update(
-                self.target.to_dict(),
+                self._header(),
                 pool_indices=self.members.tolist(),
                 weights=self.weights.tolist(),
                 calibration=asdict(self._calibration),
@@ -177,7 +182,9 @@ class Model(Predictor, FittedEstimator):
 
 def replace_parts(model: Model, **changes: Any) -> Model:
     """A copy of `model` with some arguments of its constructor replaced."""
-    own: dict[str, Any] = {name: getattr(model, name) for name in ("members", "weights", "target")}
+    own: dict[str, Any] = {
+        name: getattr(model, name) for name in ("members", "weights", "target", "interval")
+    }
     hidden: dict[str, Any] = {name: getattr(model, f"_{name}") for name in ("parts", "calibration", "linear")}
     background = model._background
     if background and changes.keys() & {"weights", *hidden}:
@@ -261,4 +268,4 @@ def load_model(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> M
             LinearPart.from_dict(header["linear"], parts.encoder) if "linear" in header else None,
             Background.load(folder) if Background.FILE in header["files"] else None,
         )
-        return with_history(model, header.get("history", ()))
+        return restored(model, header)

@@ -3,7 +3,8 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, Self, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, Self, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,8 +13,9 @@ import pandas as pd
 from shiftprune.encoding import Encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
 from shiftprune.model.history import Step, merged, new_step, with_rows_seen
+from shiftprune.model.interval import Interval
 from shiftprune.runtime.errors import InputError
-from shiftprune.targets import Target
+from shiftprune.targets import Answers, Target
 from shiftprune.task.digests import hash_of
 from shiftprune.task.splitting import Split
 from shiftprune.task.task import Task
@@ -23,6 +25,10 @@ class Predictor(ABC):
     """`X` is any table or record with the training columns in any order, or an array with them in order."""
 
     target: Target
+    # Classes have none. Nor has a stored model of release 0.2.0, whose target holds its one width.
+    interval: Interval | None = None
+    # Whether its scores were calibrated on `validation`, which then flatters them.
+    is_calibrated: ClassVar[bool] = False
     _history: tuple[Step, ...] = ()
 
     @property
@@ -48,9 +54,21 @@ class Predictor(ABC):
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """Each row's `prediction` with its probabilities or interval, as the command and the server give."""
-        table = self.target.prediction_table(self.scores(X))
-        table = table.mul(self.encoder.exposures(X), axis=0) if self.encoder.exposure else table
+        rows = self._as_frame(X) if self.interval else X
+        table = self.target.prediction_table(self.scores(rows))
+        if self.interval:
+            predictions = table["prediction"].to_numpy()
+            table["low"], table["high"] = self.interval.ends(self.target, rows, predictions)
+        table = table.mul(self.encoder.exposures(rows), axis=0) if self.encoder.exposure else table
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+    def answers(self, frame: pd.DataFrame, scores: np.ndarray) -> Answers:
+        """What the metrics judge, given the rows and their scores."""
+        answers = self.target.answers(scores)
+        if not self.interval:
+            return answers
+        ends = self.interval.ends(self.target, frame, answers.expected)
+        return replace(answers, ends=ends, level=self.interval.level)
 
     def with_threshold(self, threshold: float | None) -> Self:
         """A copy that predicts the positive class from this probability up. None removes the threshold.
@@ -65,7 +83,12 @@ class Predictor(ABC):
 
     def _content(self) -> list[Any]:
         """Arrays and plain data that tell this model from any other."""
-        return [self.target.to_dict()]
+        return [self._header()]
+
+    def _header(self) -> dict[str, Any]:
+        """The target and the interval, as entries of a stored header."""
+        interval = {"interval": self.interval.to_dict(), "format_version": 3} if self.interval else {}
+        return self.target.to_dict() | interval
 
     def _checked_frame(self, X: Any) -> pd.DataFrame:
         frame = self._as_frame(X)
@@ -94,6 +117,13 @@ def model_in(given: Any, kind: type[AnyPredictor], caller: str, remedy: str = ""
 def with_history(model: AnyPredictor, steps: Iterable[Step]) -> AnyPredictor:
     changed = copy.copy(model)
     changed._history = tuple(steps)
+    return changed
+
+
+def restored(model: AnyPredictor, header: dict[str, Any]) -> AnyPredictor:
+    """A copy with the history and the interval of a stored header."""
+    changed = with_history(model, header.get("history", ()))
+    changed.interval = Interval.from_dict(header["interval"]) if "interval" in header else None
     return changed
 
 

@@ -10,7 +10,7 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.output_folder import OutputFolder, check_writable, is_within
 from shiftprune.tables.files import table_paths
 
-PAGE, MODEL, RESULTS = "report.html", "model", "results.csv"
+PAGE, MODEL, RESULTS, INTERVALS = "report.html", "model", "results.csv", "intervals.csv"
 # `run`, `screen` and `report` share a folder, as each writes an experiment whole.
 _EXPERIMENT = "run"
 # Release 0.1.0 wrote no manifest, so its tables are known by their headers.

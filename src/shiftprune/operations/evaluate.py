@@ -9,7 +9,7 @@ import pandas as pd
 from shiftprune.evaluation.assessment import assess
 from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.predictor import Predictor, model_in
-from shiftprune.operations.destinations import PAGE, RESULTS
+from shiftprune.operations.destinations import INTERVALS, PAGE, RESULTS
 from shiftprune.operations.opening import open_any_model
 from shiftprune.operations.seen_rows import Seen, as_read_by, warn_if_seen
 from shiftprune.task.splitting import Split
@@ -26,6 +26,8 @@ def evaluate(
     group: Any = None,
 ) -> pd.DataFrame:
     """Score a model on labelled rows. The result has a row for each model and group, with all rows first.
+
+    For a number, its `attrs["intervals"]` shows how well the interval holds by the size of the prediction.
 
     Args:
         model: A shiftprune model, or a fitted estimator.
@@ -45,6 +47,8 @@ def evaluate(
     warn_if_seen(model, rows, "evaluate")
     assessment = assess("model", model, X, rows, against)
     _seen_by_rivals(against, model, X, rows)
+    if lines := assessment.interval_lines:
+        assessment.table.attrs["intervals"] = lines
     return assessment.table
 
 
@@ -62,13 +66,15 @@ def evaluate_command(
     from shiftprune.operations.command import ModelInUse
     from shiftprune.report.model_pages.assessment import evaluation_sections, summary
 
-    use = ModelInUse("evaluate", address, file, out, writes=[RESULTS, PAGE], reads=map(Path, against or ()))
+    writes = [RESULTS, INTERVALS, PAGE]
+    use = ModelInUse("evaluate", address, file, out, writes=writes, reads=map(Path, against or ()))
     rivals = {each: open_any_model(each) for each in against or ()}
     assessment = assess(address, use.predictor, file, use.labelled(by=by or (), **columns), rivals)
     use.seen += _seen_by_rivals(rivals, use.predictor, file, assessment.rows)
+    intervals = {INTERVALS: pd.DataFrame(assessment.interval_lines)} if assessment.coverages else {}
     use.finish(
-        evaluation_sections(assessment),
-        tables={RESULTS: assessment.table},
+        evaluation_sections(assessment, use.predictor.interval),
+        tables={RESULTS: assessment.table, **intervals},
         params={"by": by, "against": against, **columns},
         metrics=assessment.metrics,
     )

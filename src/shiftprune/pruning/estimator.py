@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from shiftprune.finishing.building import distills
 from shiftprune.finishing.families import teacher_families
+from shiftprune.finishing.intervals import check_level
 from shiftprune.finishing.options import FinishingOptions, finishing_of
 from shiftprune.pool import PoolSettings, grow_pool
 from shiftprune.pool.settings import DEFAULT_TREES
@@ -130,6 +131,7 @@ class PruningEstimator(FinishingOptions, BaseEstimator, ABC):
         recipe = finishing_of(self)
         distills(recipe, (self.pool_params or {}).get("member", "tree") == "tree")
         teacher_families(recipe.teacher, task.outcome)
+        check_level(recipe.interval, task.outcome)
         check_objectives(self.proxy, task, direction)
         pool = grow_pool(task, self.n_trees, seed=seed, **{"cache": False, **(self.pool_params or {})})
         study = create_study(

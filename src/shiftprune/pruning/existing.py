@@ -9,6 +9,7 @@ from narwhals.dependencies import is_into_dataframe
 from scipy.sparse import issparse
 
 from shiftprune.encoding import Column, Encoder
+from shiftprune.finishing.intervals import check_level
 from shiftprune.finishing.options import FINISHING_OPTIONS, FinishingOptions, changed
 from shiftprune.model import Model
 from shiftprune.pool.foreign.adopting import adopt_ensemble
@@ -101,7 +102,8 @@ def prune(
     parts = fitted_parts(ensemble)
     if X is None or y is None:
         raise InputError("Pass validation rows `X`, which the members were not fitted on, and labels `y`.")
-    if (X_train is None) != (y_train is None) or (changed(recipe).keys() - {"weighted"} and X_train is None):
+    needs_training = changed(recipe).keys() - {"weighted", "interval"}
+    if (X_train is None) != (y_train is None) or (needs_training and X_train is None):
         raise InputError("Pass both X_train and y_train: the rows that the ensemble was fitted on.")
     classes = _checked_classes(ensemble, parts[0], y)
     validation = (_as_fitted(X, ensemble, parts), y)
@@ -113,6 +115,7 @@ def prune(
         weights={} if sample_weight is None else {"validation": sample_weight},
         parse_text=False,
     )
+    check_level(recipe.interval, rows.outcome)
     inputs = None
     if not is_convertible(ensemble):
         rows = _with_long_integers_as_codes(rows)

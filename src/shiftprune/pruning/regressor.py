@@ -21,7 +21,7 @@ class ShiftPruneRegressor(RegressorMixin, PruningEstimator):
         exposure: With one of the last two, the column that each prediction is in proportion to.
 
     Attributes:
-        model_: The fitted `Model`. Its `predict_table` gives each row's 90% interval too.
+        model_: The fitted `Model`. Its `predict_table` gives each row's `interval` too.
         best_value_: The proxy's value for the chosen ensemble.
     """
 

@@ -1,5 +1,6 @@
 """Pictures, CSV files and the HTML page, all made from `Findings`."""
 
+from shiftprune.report.experiment_page.interval_section import interval_cautions
 from shiftprune.report.experiment_page.page import EXPORTS, by_truth, render, write_report
 from shiftprune.report.experiment_page.pictures import fitness_picture, pareto_picture, pr_picture
 from shiftprune.report.experiment_page.screening_pictures import screening_pictures

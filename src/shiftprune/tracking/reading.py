@@ -112,6 +112,7 @@ def read_findings(
         n_experiments=len(experiments),
         subgroups={run: data["groups"] for run, data in stored.items() if data.get("groups")},
         backtests=dict(_backtests(store, experiments, names, stored)),
+        intervals={run: data["interval"] for run, data in stored.items() if "interval" in data},
     )
 
 

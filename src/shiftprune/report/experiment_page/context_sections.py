@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from shiftprune.report.experiment_page.interval_section import interval_cautions
 from shiftprune.report.experiment_page.pictures import fitness_panels, pareto_panels, shift_picture
 from shiftprune.report.parts.blocks import Block, Items, Picture, Table, interval, number
 from shiftprune.report.results.cautions import cautions
@@ -79,6 +80,7 @@ def notes_section(findings: Findings) -> Iterator[Block]:
 
 def caution_section(findings: Findings) -> Iterator[Block]:
     yield from cautions(findings.results, findings.decisions)
+    yield from interval_cautions(findings)
 
 
 def failure_section(findings: Findings) -> Iterator[Block]:

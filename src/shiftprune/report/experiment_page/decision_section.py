@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from shiftprune.evaluation import WeakSpot
+from shiftprune.model.interval import percent
 from shiftprune.report.experiment_page.pictures import standing_picture
 from shiftprune.report.parts.blocks import (
     Block,
@@ -27,6 +29,7 @@ from shiftprune.report.results.comparison import Comparison
 from shiftprune.report.results.findings import Decision, Findings
 from shiftprune.report.results.statistics import OURS, VARIANT, in_setting
 from shiftprune.runtime.memory import format_bytes
+from shiftprune.targets.metrics.evaluation import USUAL_LEVEL
 
 
 class _Standing:
@@ -164,8 +167,10 @@ def _score(standing: _Standing) -> str:
     if standing.split == "ood_test" and (source := standing.by_split.get("id_test")):
         text += f", against {number(source[key])} on unshifted rows (id_test)"
     if standing.headline is R2:
+        # Runs of release 0.2.0 name no level.
+        level = percent(np.nan_to_num(run.get("interval_level", USUAL_LEVEL), nan=USUAL_LEVEL))
         covered = number(run["coverage"], ".1%")
-        text += f". Its RMSE is {run['rmse']:,.5g}, and its 90% interval holds {covered} of the rows"
+        text += f". Its RMSE is {run['rmse']:,.5g}, and its {level} interval holds {covered} of the rows"
     return f"{text}."
 
 

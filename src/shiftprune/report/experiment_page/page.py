@@ -13,6 +13,7 @@ import pandas as pd
 from shiftprune.report.experiment_page import ablation_sections, context_sections, result_sections
 from shiftprune.report.experiment_page.backtest_section import backtest_section
 from shiftprune.report.experiment_page.decision_section import decision_section
+from shiftprune.report.experiment_page.interval_section import interval_section, interval_table
 from shiftprune.report.experiment_page.screening_section import proxy_section, screening_section
 from shiftprune.report.experiment_page.subgroup_section import subgroup_section, subgroup_table
 from shiftprune.report.experiment_page.variant_sections import rank_section, variant_section
@@ -85,6 +86,8 @@ def _tables(
         yield "backtest", folds.results.drop(columns="evaluation")
     if findings.subgroups:
         yield "groups", subgroup_table(findings)
+    if findings.intervals:
+        yield "intervals", interval_table(findings)
     for comparison, of_variants in zip(comparisons, pairs, strict=True):
         yield "summary", comparison.summary
         if len(comparison.differences):
@@ -134,6 +137,7 @@ def _sections(
         yield f"Pools{mark}", ablation_sections.pool_section(comparison)
         yield f"Screened proxies{mark}", ablation_sections.transfer_section(comparison)
         yield f"Search{mark}", context_sections.search_section(findings, comparison)
+    yield "Prediction intervals", interval_section(findings)
     yield "By group", subgroup_section(findings)
     for group, overall in screenings:
         yield "Screening" + f" ({overall.truth})" * (len(screenings) > 1), screening_section(group, overall)

@@ -8,14 +8,12 @@ import pandas as pd
 from shiftprune.evaluation.subgroups import DOMAIN, group_metric
 from shiftprune.report.model_pages.assessment import NAMES, metric_cell, with_interval
 from shiftprune.report.parts.blocks import Block, Cell, Table
-from shiftprune.report.results.findings import Findings
-
-_RUN_COLUMNS = ["dataset", "seed", "method", "proxy", "size", "sees", "run_id"]
+from shiftprune.report.results.findings import RUN_COLUMNS, Findings
 
 
 def subgroup_table(findings: Findings) -> pd.DataFrame:
     """The table of `groups.csv`: a row for each run, split and group."""
-    runs = findings.results[_RUN_COLUMNS].drop_duplicates("run_id").to_dict("records")
+    runs = findings.results[RUN_COLUMNS].drop_duplicates("run_id").to_dict("records")
     return pd.DataFrame(
         [{**run, **group} for run in runs for group in findings.subgroups.get(run["run_id"], ())]
     )

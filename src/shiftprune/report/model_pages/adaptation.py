@@ -7,6 +7,7 @@ import numpy as np
 from shiftprune.evaluation.assessment import Assessment
 from shiftprune.evaluation.thresholds import Goal
 from shiftprune.model import Model
+from shiftprune.model.interval import percent
 from shiftprune.report.model_pages.assessment import (
     NAMES,
     before_and_after_blocks,
@@ -31,8 +32,8 @@ class BeforeAndAfter:
     def __init__(self, original: Model, adapted: Model, rows: Split, held_out: np.ndarray) -> None:
         target, scores = original.target, original._scores(rows.frame)
         answers = {
-            "after": adapted.target.answers(held_out),
-            "before": target.answers(scores),
+            "after": adapted.answers(rows.frame, held_out),
+            "before": original.answers(rows.frame, scores),
         }
         self._renewed, self._old_target = adapted._history[-1].get("settings", {}), target
         self._assessment = Assessment(target, rows, answers)
@@ -57,8 +58,9 @@ class BeforeAndAfter:
             name = "squared error"
             yield f"RMSE {before['rmse']:.4g} before and {after['rmse']:.4g} after."
             yield (
-                f"The old interval covers {before['coverage']:.0%} of the rows. To cover 90%, its width goes "
-                f"from {before['interval_width']:.4g} to {after['interval_width']:.4g}."
+                f"The old interval covers {before['coverage']:.0%} of the rows. To cover "
+                f"{percent(after['interval_level'])}, its mean width goes from "
+                f"{before['interval_width']:.4g} to {after['interval_width']:.4g}."
             )
         if high < 0:
             yield f"Adapting clearly lowers the {name}."

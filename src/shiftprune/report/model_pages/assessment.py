@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.evaluation.assessment import Assessment
+from shiftprune.evaluation.coverage import shortfall
 from shiftprune.evaluation.subgroups import group_metric
+from shiftprune.model.interval import Interval, percent
 from shiftprune.report.model_pages.assessment_pictures import (
     calibration_picture,
     group_picture,
     threshold_picture,
 )
 from shiftprune.report.parts.blocks import Block, Cell, Picture, Table, interval, number
+from shiftprune.report.parts.coverage import TERMS, by_size_blocks
 
 NAMES = {"auc": "AUC", "r2": "R²", "rmse": "RMSE"}
 _SHOWN = {
@@ -23,7 +26,7 @@ _SHOWN = {
     "difference": "Lead of the first model",
     "mae": "MAE",
     "bias": "Mean error",
-    "coverage": "90% interval covers",
+    "coverage": "Interval covers",
     "average_precision": "Average precision",
     "log_loss": "Log loss",
     "calibration_error": "Calibration error",
@@ -48,6 +51,12 @@ def summary(assessment: Assessment) -> Iterator[str]:
     table, key = assessment.table, assessment.target.headline
     own, *rivals = table[table["by"] == ""].to_dict("records")
     yield f"{NAMES[key]} {with_interval(own, key)} on {own['n_rows']:,} rows."
+    if "coverage" in own:
+        yield (
+            f"Its {percent(own['interval_level'])} interval holds {own['coverage']:.1%} of them, with a mean "
+            f"width of {own['interval_width']:,.4g} and an interval score of {own['interval_score']:,.4g}. "
+            f"Its bias is {own['bias']:+,.4g}."
+        )
     if "recall" in own:
         mean, rate = own["mean_probability"], own["positive_rate"]
         yield f"Its mean probability is {mean:.3f}, and {rate:.1%} of the rows are positive."
@@ -90,7 +99,7 @@ def with_interval(row: _Row, key: str, spec: str = ".4f") -> str:
     return f"{row[key]:{spec}} ({row[f'{key}_low']:{spec}} to {row[f'{key}_high']:{spec}})"
 
 
-def evaluation_sections(assessment: Assessment) -> dict[str, Iterable[Block]]:
+def evaluation_sections(assessment: Assessment, made: Interval | None = None) -> dict[str, Iterable[Block]]:
     table = assessment.table
     overall = table[table["by"] == ""]
     sections: dict[str, Iterable[Block]] = {
@@ -103,6 +112,7 @@ def evaluation_sections(assessment: Assessment) -> dict[str, Iterable[Block]]:
                 calibration_picture(assessment),
             )
         ],
+        "Prediction interval": _interval_section(assessment, made),
     }
     for column in assessment.rows.by:
         sections[f"By {column}"] = _group_section(table[table["by"] == column], overall)
@@ -141,6 +151,14 @@ def metric_cell(row: _Row, key: str) -> Cell:
     has_interval = not pd.isna(row.get(f"{key}_low"))
     details = [interval(row[f"{key}_low"], row[f"{key}_high"], spec)] if has_interval else []
     return Cell(number(row[key], spec), details, _standing(row) if key == "difference" else "")
+
+
+def _interval_section(assessment: Assessment, made: Interval | None) -> Iterator[Block]:
+    if coverages := assessment.coverages:
+        yield from shortfall(next(iter(coverages.values())), "these rows")
+        yield from [str(made)] if made else []
+        yield from by_size_blocks("", coverages, "Model")
+        yield TERMS
 
 
 def _group_section(groups: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Block]:

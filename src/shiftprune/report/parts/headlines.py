@@ -38,7 +38,7 @@ R2 = Headline(
     "R²",
     "Errors",
     REGRESSION_METRICS,
-    {"rmse": "RMSE", "mae": "MAE", "coverage": "90% interval covers", "interval_width": "Its width"},
+    {"rmse": "RMSE", "mae": "MAE", "coverage": "Interval covers", "interval_width": "Its mean width"},
 )
 
 

@@ -31,6 +31,8 @@ RESULT_COLUMNS = (
     "setting",  # further settings that vary within the method, in a report on several experiments
     "shift",  # which rows are the shifted ones
 )
+# What names a run in the tables that break its results down.
+RUN_COLUMNS = ["dataset", "seed", "method", "proxy", "size", "sees", "run_id"]
 
 
 def results_table(rows: Sequence[Mapping[str, Any]] = ()) -> pd.DataFrame:
@@ -98,6 +100,7 @@ class Findings:
         run_command: Runs a study on the data and pool that were screened.
         subgroups: By run id, its results in each shifted domain and each group of `by`.
         backtests: By dataset.
+        intervals: By run id, the `sentences` of its interval, and `coverage_by_size` for its `splits`.
     """
 
     title: str = "shiftprune"
@@ -115,3 +118,4 @@ class Findings:
     n_experiments: int = 1
     subgroups: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
     backtests: Mapping[str, Folds] = field(default_factory=dict)
+    intervals: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

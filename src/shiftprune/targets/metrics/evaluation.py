@@ -9,6 +9,8 @@ from shiftprune.targets.metrics.bootstrap import Estimate, estimate
 
 # Every curve is kept at these recalls or quantiles, so curves are small and can be averaged.
 RECALLS = np.arange(1, 201) / 200
+# Of a prediction interval.
+USUAL_LEVEL = 0.9
 
 
 @dataclass(frozen=True)
@@ -18,20 +20,24 @@ class Answers:
     Attributes:
         expected: The predicted number, the positive class's probability, or a column for each class.
         predicted: Each row's predicted class, by the model's own threshold if it has one.
-        margin: How far a predicted number's interval reaches to either side.
+        ends: Each row's `low` and `high`, shaped (2, rows), if the model has an interval.
+        level: The share of labels that they are meant to hold.
     """
 
     expected: np.ndarray
     predicted: np.ndarray | None = None
-    margin: float = np.nan
+    ends: np.ndarray | None = None
+    level: float = np.nan
 
     def scaled(self, factors: np.ndarray | float) -> "Answers":
         """For another exposure."""
-        return replace(self, expected=self.expected * factors)
+        ends = None if self.ends is None else self.ends * factors
+        return replace(self, expected=self.expected * factors, ends=ends)
 
     def take(self, rows: np.ndarray) -> "Answers":
         predicted = None if self.predicted is None else self.predicted[rows]
-        return Answers(self.expected[rows], predicted, self.margin)
+        ends = None if self.ends is None else self.ends[:, rows]
+        return Answers(self.expected[rows], predicted, ends, self.level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +48,14 @@ class Evaluation:
         metrics: Those of the target.
         bootstrap_scores: The headline metric in each resample, which in regression is R².
         precisions: The precision at each of `RECALLS`. In regression, the absolute error at those quantiles.
-        scores: What the method gave each row, if `evaluate_splits` made this. They are not stored.
+        scores, answers: What the method gave each row, if `evaluate_splits` made this. They are not stored.
     """
 
     metrics: dict[str, float]
     bootstrap_scores: np.ndarray
     precisions: np.ndarray
     scores: np.ndarray | None = None
+    answers: Answers | None = None
 
     @property
     def headline(self) -> str:
