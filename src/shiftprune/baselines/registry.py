@@ -56,7 +56,7 @@ class UsersBaseline:
 
 
 # An experiment's own methods are listed beside the baselines, so their names are taken too.
-_OTHER_METHODS = ("pruned", "refined", "distilled", "adapted", "screening", "none")
+_OTHER_METHODS = ("pruned", "refined", "distilled", "rules", "adapted", "screening", "none")
 USERS_BASELINES: Registry[UsersBaseline] = Registry("baseline", reserved=[*BASELINES, *_OTHER_METHODS])
 
 

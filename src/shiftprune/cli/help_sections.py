@@ -14,7 +14,8 @@ _FLAGS = {
     "The common path": "study data target time domain ood ood_data out",
     "The table": "task loss exposure positive weight group drop categorical validation unlabelled",
     "What is compared": "baselines tuning_trials seed by backtest adapt ensembles truth",
-    "The model": "refit size pool_size distill teacher proxy generations search against",
+    "The model": "refit rules increasing decreasing interval size pool_size distill teacher proxy "
+    "generations search against",
     "Running": "workers dask memory storage plugin dry_run fresh",
 }
 

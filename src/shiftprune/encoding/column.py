@@ -155,6 +155,15 @@ class Column:
             *(part.cycle.slots(values).astype(np.float32) for part in self.parts),
         ]
 
+    def level_features(self, offset: int) -> np.ndarray:
+        """One of a category's features for each of `all_levels` and any other; or a calendar part's slots."""
+        if self.kind != "category":
+            return np.arange(len(self.parts[offset - 1].levels) + 1, dtype=np.float32)
+        if self.rates and offset == self.width - 1:
+            return np.array(self.rates.values, np.float32)
+        slots = np.arange(len(self.all_levels.levels) + 1)
+        return (np.minimum(slots, len(self.levels)) == offset).astype(np.float32)
+
     def feature_of(self, values: np.ndarray) -> np.ndarray:
         """The first feature: `values` in single precision, or their ranks among the `cuts`."""
         if self.is_exposure:

@@ -1,6 +1,6 @@
 """From raw columns to the matrix that members see."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -120,6 +120,16 @@ class Encoder:
     def feature_columns(self) -> np.ndarray:
         """For each feature, the position in `columns` of the column that it comes from."""
         return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+
+    @property
+    def first_features(self) -> list[int]:
+        """For each column, the position of its first feature."""
+        return np.cumsum([0, *(column.width for column in self.columns[:-1])]).tolist()
+
+    def without_calendar(self, names: Container[str]) -> Self:
+        return type(self)(
+            tuple(replace(each, calendar=()) if each.name in names else each for each in self.columns)
+        )
 
     @property
     def earlier_reading(self) -> str:

@@ -2,6 +2,7 @@
 
 It has an intercept; a slope on the score, and one on the trees' part less the linear part; a term for each
 node; and a term for each column of the linear part. All of these fold back into the model's own values.
+A model of rules has a term for each rule in place of each node, and keeps its monotone constraints.
 """
 
 import itertools
@@ -14,9 +15,12 @@ from shiftprune.finishing.column_terms import ColumnScales, ColumnTerms
 from shiftprune.finishing.evidence import log_evidences
 from shiftprune.finishing.node_terms import NodeTerms
 from shiftprune.finishing.ridge import JoinedTerms, Terms, fit_ridge
+from shiftprune.finishing.rules.constraints import MonotoneCorrection
+from shiftprune.finishing.rules.terms import RuleTerms
 from shiftprune.model.calibration import Calibration
 from shiftprune.model.model import Model, replace_parts
 from shiftprune.pool.trees.members import TreeMembers
+from shiftprune.targets.base import LEAST_SLOPE
 from shiftprune.task.splitting import Split
 
 # Prior variances. Those of the nodes and of the columns are for a row's sum of such terms.
@@ -36,16 +40,23 @@ class Correction:
         self._scores, parts, linear = model._scores(rows.frame), model._parts, model._linear
         labels = self._target.clip_outliers(rows.labels, self._target.expected(self._scores))
         self._encoded = self._target.encode(labels)
-        self._nodes = self._scales = None
-        self._details: list[NodeTerms | ColumnTerms] = []
+        self._nodes: NodeTerms | RuleTerms | None = None
+        self._scales = self._monotone = None
+        self._details: list[NodeTerms | RuleTerms | ColumnTerms] = []
         self._choices: list[tuple[float, ...]] = []
         difference = np.zeros_like(self._scores)
         if isinstance(parts, TreeMembers) and model.size:
-            self._nodes = NodeTerms(parts.trees, parts.trees.leaves(parts.encoder.transform(rows.frame)))
+            trees, leaves = parts.trees, parts.trees.leaves(parts.encoder.transform(rows.frame))
+            self._nodes = (
+                RuleTerms(trees, parts.rulebook, leaves) if parts.rulebook else NodeTerms(trees, leaves)
+            )
             self._details.append(self._nodes)
             self._choices.append(_NODE_VARIANCES)
         if linear:
             self._scales = ColumnScales.at_knots(model.encoder, linear.knots, rows.frame)
+            if isinstance(parts, TreeMembers) and parts.rulebook and parts.rulebook.directions:
+                self._monotone = MonotoneCorrection(parts, linear, self._scales)
+                self._scales = self._monotone.scales
             self._details.append(ColumnTerms(self._scales, rows.frame))
             self._choices.append(_COLUMN_VARIANCES)
             difference = self._scores - 2 * linear.scores(rows.frame, model.encoder)
@@ -54,9 +65,9 @@ class Correction:
         errors = self._encoded - self._target.means(self._scores)
         offset = np.square(errors.mean(axis=0)).max() / self._target.noise(errors.var())
         self._line_variances = np.maximum(_LINE_VARIANCES, [min(offset, _LARGEST_VARIANCE), 0, 0])
-        # The mean of the Gram matrix's diagonal.
+        # The mean of the Gram matrix's diagonal. It may be that no rule holds for any of the rows.
         self._sizes = np.array(
-            [each.square_sums(np.ones(len(rows))).sum() / len(rows) for each in self._details]
+            [max(1, each.square_sums(np.ones(len(rows))).sum() / len(rows)) for each in self._details]
         )
 
     def likely_variances(self, chance_of_no_change: float) -> np.ndarray:
@@ -81,7 +92,10 @@ class Correction:
         model, everything = self._model, JoinedTerms([self._line, *self._details])
         sized = zip(self._details, variances[1:] / self._sizes, strict=True)
         by_term = [variances[0] * self._line_variances, *(np.full(len(terms), each) for terms, each in sized)]
-        line, *details = everything.split(self._fit(everything, np.concatenate(by_term)))
+        terms = self._fit(everything, np.concatenate(by_term))
+        if self._monotone:
+            terms = self._fit(everything, np.concatenate(by_term), _bounds(self._monotone, *terms[1:3]))
+        line, *details = everything.split(terms)
         shift, slope, balance = self._line.coefficients(line)
         parts, old, linear = model._parts, model._calibration, model._linear
         intercept = np.asarray((1 + slope + balance) * np.asarray(old.intercept) + shift).tolist()
@@ -94,9 +108,11 @@ class Correction:
             parts = replace(parts, trees=parts.trees.with_values(values))
         if linear and self._scales:
             linear = scaled(linear, 1 + slope - balance, plus=self._scales.linear_part(details[-1]))
+            if self._monotone:
+                parts, linear = self._monotone.exact(parts, linear)
         return replace_parts(model, parts=parts, linear=linear, calibration=replace(old, intercept=intercept))
 
-    def _fit(self, terms: Terms, variances: np.ndarray) -> np.ndarray:
+    def _fit(self, terms: Terms, variances: np.ndarray, bounds: np.ndarray | None = None) -> np.ndarray:
         centres, weights = np.zeros((len(terms), *self._target.shape)), self._rows.weights
         return fit_ridge(
             self._target,
@@ -106,7 +122,15 @@ class Correction:
             centres,
             weights=weights,
             most_iterations=_MOST_ITERATIONS,
+            bounds=bounds,
         )
+
+
+def _bounds(monotone: MonotoneCorrection, slope: float, balance: float) -> np.ndarray:
+    """The slopes of a free fit are held, short of turning a part over. Each other term then has a limit."""
+    of_rules, of_curves = np.maximum([1 + slope + balance, 1 + slope - balance], LEAST_SLOPE)
+    held = [(of_rules + of_curves) / 2 - 1, (of_rules - of_curves) / 2]
+    return np.hstack([[[-np.inf, *held], [np.inf, *held]], monotone.bounds(of_rules, of_curves)])
 
 
 class _LineTerms:

@@ -16,7 +16,7 @@ from shiftprune.learners.forest import RandomForest
 from shiftprune.learners.library import LabelledMatrix, Library, Training
 from shiftprune.learners.settings import LearnerSettings, Parameters, packaged_settings
 from shiftprune.model.model import REQUIREMENTS, Model, load_model, own_folder
-from shiftprune.model.predictor import Predictor
+from shiftprune.model.predictor import Predictor, restored
 from shiftprune.pool.storage import reading, writing
 from shiftprune.targets import Target, load_target
 from shiftprune.task.splitting import Split

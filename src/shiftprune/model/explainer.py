@@ -10,12 +10,13 @@ from shiftprune.encoding import Encoder
 from shiftprune.model.background import Background
 from shiftprune.model.calibration import Calibration
 from shiftprune.model.linear import LinearPart
+from shiftprune.model.reasons import Reasons
 from shiftprune.model.tree_shap import TreeShap
 from shiftprune.pool.members import Members
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.runtime.progress import Advance
-from shiftprune.tables.values import distinct, key_of, text_of
+from shiftprune.tables.values import key_of, text_of
 from shiftprune.targets import Target
 
 BASE = "(base)"
@@ -72,22 +73,9 @@ class Explainer:
             [*(column.name for column in self.encoder.columns), BASE],
         )
 
-    def reasons(self, frame: pd.DataFrame, n_reasons: int, advance: Advance | None = None) -> pd.DataFrame:
-        """Each row's largest effects, of either sign: the column, its value as text, and the effect."""
-        effects = self.effects(frame, self._likeliest(frame), advance)[:, :-1]
-        names, raw = (
-            np.array([each.name for each in self.encoder.columns], object),
-            self.encoder.select(frame),
-        )
-        table = {}
-        for rank, chosen in enumerate(np.argsort(-np.abs(effects), kind="stable").T[:n_reasons], start=1):
-            texts = np.empty(len(frame), object)
-            for at in np.unique(chosen):
-                codes, values = distinct(raw[at][chosen == at])
-                texts[chosen == at] = np.array([text_of(value) or None for value in values], object)[codes]
-            table[f"reason_{rank}"], table[f"reason_{rank}_value"] = names[chosen], texts
-            table[f"reason_{rank}_effect"] = effects[np.arange(len(frame)), chosen]
-        return pd.DataFrame(table, frame.index)
+    def reasons(self, frame: pd.DataFrame, reasons: Reasons, advance: Advance | None = None) -> pd.DataFrame:
+        """Of several classes, those for each row's likeliest."""
+        return reasons.table(frame, self.effects(frame, self._likeliest(frame), advance)[:, :-1])
 
     def effects(self, frame: pd.DataFrame, outputs: np.ndarray, advance: Advance | None = None) -> np.ndarray:
         """Each column's effect on the row's own one of `outputs`, and last the base."""

@@ -23,6 +23,8 @@ from shiftprune.model.interval import Interval
 from shiftprune.model.linear import LinearPart
 from shiftprune.model.predictor import Predictor, derived, restored
 from shiftprune.model.reach import warn_of_far_rows
+from shiftprune.model.reasons import Direction, Reasons, Wording
+from shiftprune.model.rule_tables import RuleTables
 from shiftprune.pool.members import Members, load_members
 from shiftprune.pool.storage import reading, writing
 from shiftprune.pool.trees.members import TreeMembers
@@ -146,6 +148,37 @@ class Model(Predictor, FittedEstimator):
         model = self if reference is None else self.with_reference(reference)
         return explainer_of(model).table(self._checked_frame(X), label)
 
+    def reasons(
+        self,
+        X: Any,
+        n_reasons: int = 3,
+        *,
+        direction: Direction | None = None,
+        wording: Wording | None = None,
+    ) -> pd.DataFrame:
+        """Each row's largest effects, as `predict --reasons` writes them.
+
+        Args:
+            X: The rows to explain.
+            n_reasons: How many to give for each.
+            direction: "up" lists only what raised the score, and "down" only what lowered it.
+            wording: Your own text for each column, as a mapping or a file. Columns with one text count once.
+        """
+        reasons = Reasons(self.encoder, n_reasons, direction, wording)
+        return explainer_of(self).reasons(self._checked_frame(X), reasons)
+
+    def rules(self) -> pd.DataFrame:
+        """Of a model made with `rules`: each `rule`, its `effect`, and its `share` of the training rows."""
+        return rule_tables_of(self).rules()
+
+    def curves(self) -> pd.DataFrame:
+        """The rest of a model of rules: the base, and each `column`'s `effect` at each `value`."""
+        return rule_tables_of(self).curves()
+
+    def rule_front(self) -> pd.DataFrame:
+        """How well fewer rules did when this model was trained, to choose their number by."""
+        return pd.DataFrame(rule_tables_of(self).rulebook.front)
+
     def with_reference(self, X: Any) -> "Model":
         """A copy that holds summaries of these rows, for `explain` and `monitor`. It predicts the same."""
         rows = conform(self._as_frame(X), self.encoder, "The reference")
@@ -246,6 +279,14 @@ def explainer_of(model: Model) -> Explainer:
 def own_folder(folder: str | PathLike[str]) -> Path:
     """Where a folder keeps its own model, whatever others have been put inside it."""
     return Path(folder, "data", "ensemble") if Path(folder, "MLmodel").is_file() else Path(folder)
+
+
+def has_rules(model: object) -> bool:
+    return isinstance(model, Model) and isinstance(model._parts, TreeMembers) and bool(model._parts.rulebook)
+
+
+def rule_tables_of(model: Model) -> RuleTables:
+    return RuleTables(model._parts, model._linear, model._calibration, model.target)
 
 
 def load_model(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Model:

@@ -15,6 +15,7 @@ from shiftprune.encoding.conforming import read_batches_keeping, read_like
 from shiftprune.learners import Learner
 from shiftprune.model import Model
 from shiftprune.model.model import explainer_of
+from shiftprune.model.reasons import Direction, Reasons
 from shiftprune.operations.destinations import check_predictions_file
 from shiftprune.operations.opening import open_model
 from shiftprune.report import write_csv
@@ -25,25 +26,38 @@ from shiftprune.tables.values import distinct, kind_of, listed, text_of
 
 
 def predict_command(
-    address: str, file: Path, out: Path, keep: Sequence[str], n_reasons: int, reference: Path | None
+    address: str,
+    file: Path,
+    out: Path,
+    keep: Sequence[str],
+    n_reasons: int,
+    reference: Path | None,
+    direction: Direction | None = None,
+    wording: Path | None = None,
 ) -> int:
-    for rows in filter(None, [file, reference]):
+    for rows in filter(None, [file, reference, wording]):
         check_predictions_file(out, rows, Path(address))
-    if reference and not n_reasons:
-        raise InputError("--reference only affects the reasons. Add --reasons N, or leave it out.")
+    for flag, given in {"--reference": reference, "--direction": direction, "--wording": wording}.items():
+        if given and not n_reasons:
+            raise InputError(f"{flag} only affects the reasons. Add --reasons N, or leave it out.")
     model = open_model(address)
     if n_reasons and not isinstance(model, Model):
         raise InputError(f"{address} is a baseline of another library, which gives no --reasons.")
     if reference and isinstance(model, Model):
         model = model.with_reference(read_like(reference, model.encoder.columns, [], [], "The reference"))
-    return predict_file(model, file, out, keep, n_reasons)
+    reasons = Reasons(model.encoder, n_reasons, direction, wording) if n_reasons else None
+    return predict_file(model, file, out, keep, reasons)
 
 
 def predict_file(
-    model: Model | Learner, source: Path, destination: Path, keep: Sequence[str] = (), n_reasons: int = 0
+    model: Model | Learner,
+    source: Path,
+    destination: Path,
+    keep: Sequence[str] = (),
+    reasons: Reasons | None = None,
 ) -> int:
     """Write each row's columns to `keep`, prediction and reasons, in order. Return the number of rows."""
-    explainer = explainer_of(model) if isinstance(model, Model) and n_reasons else None
+    explainer = explainer_of(model) if isinstance(model, Model) and reasons else None
     with progress("Predicting") as advance, each_column_once():
 
         def batches() -> Iterator[pd.DataFrame]:
@@ -51,8 +65,8 @@ def predict_file(
             for rows, kept in read_batches_keeping(source, model.encoder, keep):
                 blank.append(n_rows + _blank_rows(rows))
                 n_rows += len(rows)
-                reasons = [explainer.reasons(rows, n_reasons, advance)] if explainer else []
-                table = pd.concat([kept, model.predict_table(rows), *reasons], axis="columns")
+                given = [explainer.reasons(rows, reasons, advance)] if explainer and reasons else []
+                table = pd.concat([kept, model.predict_table(rows), *given], axis="columns")
                 if len(taken := table.columns[table.columns.duplicated()]):
                     raise InputError(
                         f"`keep` names {listed(taken)}, which the output has too. Rename it in {source}."

@@ -173,7 +173,9 @@ class Numeric(Target):
         return value if self.floor is None else formulas.at_least(value, self.floor)
 
     def answers(self, scores: np.ndarray) -> Answers:
-        return Answers(self.expected(scores), margin=self.margin)
+        values = self.expected(scores)
+        ends = np.array([self.floored(values - self.margin), values + self.margin])
+        return Answers(values, ends=ends, level=COVERAGE)
 
     def headline_value(self, labels: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
         return r2_score(labels, self.expected(scores), weights)

@@ -110,6 +110,7 @@ def read_findings(
         ],
         run_command=experiments[0].overview.run_command if len(experiments) == 1 else "",
         n_experiments=len(experiments),
+        printouts={run: data["rules"] for run, data in stored.items() if "rules" in data},
         subgroups={run: data["groups"] for run, data in stored.items() if data.get("groups")},
         backtests=dict(_backtests(store, experiments, names, stored)),
         intervals={run: data["interval"] for run, data in stored.items() if "interval" in data},

@@ -1,7 +1,7 @@
 """Our own trees as the members of a pool or model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from shiftprune.encoding import Encoder
 from shiftprune.pool.storage import Header, read_arrays
 from shiftprune.pool.trees.packed import Trees
+from shiftprune.pool.trees.paths import Rulebook
 from shiftprune.runtime.progress import Advance
 
 # Beyond this, compressing takes longer than growing.
@@ -20,6 +21,7 @@ _MOST_NODES_COMPRESSED = 500_000
 class TreeMembers:
     encoder: Encoder
     trees: Trees
+    rulebook: Rulebook | None = None
 
     @property
     def node_counts(self) -> np.ndarray:
@@ -29,8 +31,9 @@ class TreeMembers:
         return len(self.trees)
 
     def take(self, chosen: np.ndarray, encoder: Encoder) -> "TreeMembers":
-        everyone = np.array_equal(chosen, np.arange(len(self)))
-        return TreeMembers(encoder, self.trees if everyone else self.trees.take(chosen))
+        if np.array_equal(chosen, np.arange(len(self))):
+            return TreeMembers(encoder, self.trees, self.rulebook)
+        return TreeMembers(encoder, self.trees.take(chosen))
 
     def predict_bytes(
         self, frame: pd.DataFrame, advance: Advance | None = None, train_positions: np.ndarray | None = None
@@ -49,8 +52,11 @@ class TreeMembers:
         write = np.savez_compressed if len(self.trees.nodes) <= _MOST_NODES_COMPRESSED else np.savez
         arrays = {name: getattr(self.trees, name) for name in ("nodes", "starts", "class_values")}
         write(folder / "trees.npz", **{name: array for name, array in arrays.items() if array is not None})
-        return {"kind": "trees", "encoder": self.encoder.to_dict()}
+        rules = {"rulebook": asdict(self.rulebook)} if self.rulebook else {}
+        return {"kind": "trees", "encoder": self.encoder.to_dict(), **rules}
 
     @classmethod
     def load(cls, folder: Path, header: Header, encoder: Encoder, trusted: Sequence[str]) -> "TreeMembers":
-        return cls(encoder, Trees(n_features=encoder.n_features, **read_arrays(folder / "trees.npz")))
+        trees = Trees(n_features=encoder.n_features, **read_arrays(folder / "trees.npz"))
+        rulebook = Rulebook.from_dict(header["rulebook"], trees) if "rulebook" in header else None
+        return cls(encoder, trees, rulebook)

@@ -139,7 +139,8 @@ def _facts(
             "Shift",
             f"None. {run['dataset']} has no labelled shifted rows, so nothing here measures a shift.",
         )
-    model = f"{standing.name()} ({run['size']:,.0f} trees, {format_bytes(run['file_bytes'])})"
+    parts = "rules" if run["method"] == "rules" else "trees"
+    model = f"{standing.name()} ({run['size']:,.0f} {parts}, {format_bytes(run['file_bytes'])})"
     if decision.commands:
         holder = f"{decision.folder}/ holds" if decision.folder else "Deploy"
         yield "Model", f"{holder} {model}. {decision.refit}".strip()

@@ -17,6 +17,7 @@ from shiftprune.report.experiment_page.interval_section import interval_section,
 from shiftprune.report.experiment_page.screening_section import proxy_section, screening_section
 from shiftprune.report.experiment_page.subgroup_section import subgroup_section, subgroup_table
 from shiftprune.report.experiment_page.variant_sections import rank_section, variant_section
+from shiftprune.report.model_pages.rules import Printout, rule_section
 from shiftprune.report.parts.blocks import Block
 from shiftprune.report.parts.canvas import DOTS_PER_INCH
 from shiftprune.report.parts.exports import export_files
@@ -74,6 +75,12 @@ def by_truth(screenings: Mapping[str, Screening]) -> list[_Screenings]:
     ]
 
 
+def _printout(findings: Findings) -> Printout | None:
+    """That of the first model to deploy, or else the first, if any model is made of rules."""
+    runs = [*(decision.run_id for decision in findings.decisions), *findings.printouts]
+    return next((Printout(**findings.printouts[run]) for run in runs if run in findings.printouts), None)
+
+
 def _tables(
     findings: Findings,
     comparisons: list[Comparison],
@@ -84,6 +91,8 @@ def _tables(
         yield "results", findings.results.drop(columns="evaluation")
     for folds in findings.backtests.values():
         yield "backtest", folds.results.drop(columns="evaluation")
+    if printout := _printout(findings):
+        yield from printout.frames().items()
     if findings.subgroups:
         yield "groups", subgroup_table(findings)
     if findings.intervals:
@@ -119,6 +128,8 @@ def _sections(
     yield "Decision", decision_section(findings, comparisons)
     for backtest in backtests_in(findings):
         yield "Backtest", backtest_section(backtest)
+    if printout := _printout(findings):
+        yield "Rules", rule_section(printout)
     for group, overall in () if comparisons else screenings:
         yield "Decision", proxy_section(group, overall, findings.run_command)
     for comparison in comparisons:

@@ -101,6 +101,7 @@ class Findings:
         subgroups: By run id, its results in each shifted domain and each group of `by`.
         backtests: By dataset.
         intervals: By run id, the `sentences` of its interval, and `coverage_by_size` for its `splits`.
+        printouts: By run id, the fields of the `Printout` of a model of rules.
     """
 
     title: str = "shiftprune"
@@ -116,6 +117,7 @@ class Findings:
     decisions: Sequence[Decision] = ()
     run_command: str = ""
     n_experiments: int = 1
+    printouts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     subgroups: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
     backtests: Mapping[str, Folds] = field(default_factory=dict)
     intervals: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from shiftprune.report.parts.headlines import headline_in
 from shiftprune.report.results.published import paper_name
 from shiftprune.targets.metrics.bootstrap import CONFIDENCE
 
-OURS = ("distilled", "pruned", "refined", "adapted")
+OURS = ("distilled", "pruned", "refined", "adapted", "rules")
 # In a backtest, the model that is neither adapted nor retrained.
 FROZEN = "frozen"
 # These baselines are fitted for each proxy, and compared only with our models of that proxy.
