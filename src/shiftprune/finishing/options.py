@@ -1,6 +1,6 @@
 """The recipe from chosen members to a model. Keywords, flags and study-file keys are all made from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -25,6 +25,15 @@ class FinishingOptions:
     )
     interval: float | None = option(
         "LEVEL", "The share of labels that a number's interval should hold. By default 0.9.", flag=float
+    )
+    rules: int | None = option(
+        "N", "Prune to this many readable rules, beside a curve for each column.", flag=int
+    )
+    increasing: Sequence[str] = option(
+        "COL", "A column with which the prediction may never fall.", several=True, default=()
+    )
+    decreasing: Sequence[str] = option(
+        "COL", "A column with which the prediction may never rise.", several=True, default=()
     )
 
 
