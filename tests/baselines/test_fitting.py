@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 import shiftprune as sp
 from shiftprune.baselines import BASELINES, REFITTED, Inputs, baseline_settings, fit_baseline
+from shiftprune.finishing.building import blend
 from shiftprune.learners import LIBRARIES
 
 BOOSTERS = ("xgboost", "catboost")
@@ -28,14 +29,21 @@ def test_every_baseline_learns_from_source_rows_alone(name, task, pool):
     probabilities = fitted.predictor.predict_proba(test.frame)
     assert probabilities.sum(axis=1) == pytest.approx(1)
     assert roc_auc_score(test.labels, probabilities[:, 1]) > 0.65
-    assert (fitted.sees, fitted.model is None) == ("source", name == "blend")
+    assert (fitted.sees, fitted.model is None) == ("source", name in ("blend", "no_pool"))
     assert fitted.file_bytes > 1000
-    if name == "blend":
+    if name in ("blend", "no_pool"):
         assert fitted.size > 10
     elif name not in LIBRARIES:
         assert fitted.size == {"full_pool": len(pool), "linear": 0}.get(name, 10)
     source = replace(task, splits={split: task.splits[split] for split in ("train", "validation")})
     np.testing.assert_array_equal(fit(name, source, pool).predictor.predict_proba(test.frame), probabilities)
+
+
+def test_no_pool_is_the_teacher_without_its_pruned_trees(task, pool):
+    others = {name: share for name, share in task.outcome.usual_teacher.items() if name != "pruned"}
+    frame = task.splits["ood_test"].frame
+    expected = blend(pool, task, range(10), others).predict_proba(frame)
+    np.testing.assert_allclose(fit("no_pool", task).predictor.predict_proba(frame), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", BOOSTERS)

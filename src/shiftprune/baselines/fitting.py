@@ -10,8 +10,9 @@ import numpy as np
 
 from shiftprune.baselines.settings import BaselineSettings, LibrarySettings, SelectionSettings
 from shiftprune.baselines.tuning import tuned_parameters
-from shiftprune.finishing.building import blend, build_model, fit_linear_model
+from shiftprune.finishing.building import blend, blend_without_pool, build_model, fit_linear_model
 from shiftprune.finishing.intervals import with_interval
+from shiftprune.finishing.teacher import Teacher
 from shiftprune.learners import Learner, Parameters, fit_prepared, prepare
 from shiftprune.learners.library import Training
 from shiftprune.model import Model
@@ -105,8 +106,16 @@ def fit_linear(settings: BaselineSettings, inputs: Inputs) -> Fitted:
 def fit_blend(settings: BaselineSettings, inputs: Inputs) -> Fitted:
     assert inputs.pool is not None and inputs.search is not None
     teacher = blend(inputs.pool, inputs.task, inputs.search.best_ensemble, inputs.teacher)
+    return _fitted_teacher(teacher, inputs.search.sees)
+
+
+def fit_no_pool(settings: BaselineSettings, inputs: Inputs) -> Fitted:
+    return _fitted_teacher(blend_without_pool(inputs.task), "source")
+
+
+def _fitted_teacher(teacher: Teacher, sees: Sees) -> Fitted:
     sizes = np.sum([_trees_and_bytes(model) for model in teacher.models], axis=0).tolist()
-    return Fitted(teacher, sizes[0], sizes[1], inputs.search.sees)
+    return Fitted(teacher, sizes[0], sizes[1], sees)
 
 
 def _trees_and_bytes(model: Predictor) -> tuple[int, int]:

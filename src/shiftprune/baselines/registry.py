@@ -41,6 +41,7 @@ BASELINES = {
     "greedy_same_proxy": Baseline(BaselineSettings, fitting.fit_greedy_same_proxy, ("pool", "size", "proxy")),
     "linear": Baseline(BaselineSettings, fitting.fit_linear),
     "blend": Baseline(BaselineSettings, fitting.fit_blend, ("pool", "size", "proxy", "search")),
+    "no_pool": Baseline(BaselineSettings, fitting.fit_no_pool, by_default=False),
     "random_forest": Baseline(LibrarySettings, fitting.fit_library, by_default=False),
     "lightgbm": Baseline(LibrarySettings, fitting.fit_library, by_default=False),
     REFITTED: Baseline(RefitSettings, fit_refitted, by_default=False, sees="target_labels"),

@@ -99,6 +99,13 @@ def blend(pool: Pool, task: Task, members: Sequence[int] | np.ndarray, teacher: 
     return Teacher.fit(teacher_families(teacher, task.outcome), task, pool, build_model(pool, task, members))
 
 
+def blend_without_pool(task: Task) -> Teacher:
+    """The default teacher less its pruned trees, with the other shares in proportion."""
+    shares = {name: share for name, share in task.outcome.usual_teacher.items() if name != "pruned"}
+    # The other families read nothing of the pool, and of the pruned ensemble only its encoder.
+    return Teacher.fit(teacher_families(shares, task.outcome), task, cast(Pool, None), fit_linear_model(task))
+
+
 def fit_linear_model(task: Task) -> Model:
     """The teacher's linear model on its own, as a model without trees."""
     train = task.splits["train"]

@@ -1,0 +1,2 @@
+# The default teacher without the pruned trees, which shows what the pool buys. It has no settings.
+{}
