@@ -56,7 +56,9 @@ def write_report(findings: Findings, folder: Path, *, exports: bool = False) -> 
             sections.setdefault(heading, []).extend(found)
     files = export_files(chain(*sections.values())) if exports else {}
     files = {f"{EXPORTS}/{name}": content for name, content in files.items()}
-    for name, content in (files | {"report.html": render(findings.title, sections).encode()}).items():
+    for name, content in (
+        files | {"report.html": render(findings.title, sections, cites_paper=True).encode()}
+    ).items():
         paths.append(folder / name)
         paths[-1].parent.mkdir(parents=True, exist_ok=True)
         with atomic_file(paths[-1]) as scratch:
@@ -157,13 +159,17 @@ def _sections(
     yield "Settings", context_sections.settings_section(findings)
 
 
-def render(title: str, sections: dict[str, list[Block]]) -> str:
-    """A page with a section for each heading."""
+def render(
+    title: str, sections: dict[str, list[Block]], byline: str = "", *, cites_paper: bool = False
+) -> str:
+    """A page with a section for each heading. `byline` stands under the title, and names the run and date."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     environment.filters["base64"] = lambda png: base64.b64encode(png).decode()
     environment.filters["width"] = _shown_width
     template = resources.files("shiftprune.report.parts").joinpath("page.html").read_text("utf-8")
-    return environment.from_string(template).render(title=title, sections=sections)
+    return environment.from_string(template).render(
+        title=title, sections=sections, byline=byline, cites_paper=cites_paper
+    )
 
 
 def _shown_width(png: bytes) -> int:
