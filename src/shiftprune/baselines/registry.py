@@ -71,6 +71,9 @@ def register_baseline(name: str, fit: Callable[..., Any], *, sees: Sees = "sourc
     The task has the splits `train` and `validation`. With `sees="target_features"` it also has its
     unlabelled rows, and with "target_labels" `ood_validation` too.
 
+    Raises:
+        InputError: If the name is not valid, or is that of a built-in method.
+
     >>> import shiftprune as sp
     >>> register_baseline("first", lambda task, pool, size: sp.build_model(pool, task, range(size)))
     """

@@ -37,6 +37,13 @@ def load_task(data: str | PathLike[str], *, name: str | None = None, **options: 
     The options are those of `Task.from_frame`. A file needs `target`; for a named task, an option
     that is given replaces the task's own. `name` is what runs and reports call the task.
 
+    Returns:
+        The task, with its splits cut and its encoder fitted.
+
+    Raises:
+        InputError: If the file cannot be read in one sure way, or an option names a column or value that it
+            lacks.
+
     >>> load_task("insurance").classes
     ('no', 'yes')
     """

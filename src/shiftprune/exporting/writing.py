@@ -36,6 +36,9 @@ def export(
         format: "onnx" or "sql". By default, the ending of `path`.
         table: The table or view that a query reads. By default, `input_rows`.
         keep: Columns of that table which a query returns before the answer, such as a key.
+
+    Raises:
+        InputError: If the format is unknown, or the model's members are not trees.
     """
     path = Path(path).expanduser()
     format, kept = _format_of(path, format), [str(name) for name in as_list(keep)]

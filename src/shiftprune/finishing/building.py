@@ -49,6 +49,13 @@ def build_model(
         members: Their indices. One that is named twice is kept once, with twice the weight.
         weights: Your own weight for each of `members`. They are scaled to sum to 1.
 
+    Returns:
+        A model that needs neither the pool nor the task.
+
+    Raises:
+        InputError: If the pool was grown on other rows, a member is not in it, or options contradict one
+            another.
+
     Example:
         >>> import shiftprune as sp
         >>> task = sp.load_task("insurance")

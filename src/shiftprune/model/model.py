@@ -296,6 +296,13 @@ def load_model(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> M
         folder: The model's folder.
         trusted: Full names of further classes that members may be made of. Loading such a class runs its
             code, so only those of scikit-learn, XGBoost, LightGBM and CatBoost load unasked.
+
+    Returns:
+        The model, whichever release stored it up to this one.
+
+    Raises:
+        InputError: If the folder holds no model, a damaged one, one of a later release, or a class that is
+            not trusted.
     """
     folder = own_folder(folder)
     with reading(folder, "model") as header:

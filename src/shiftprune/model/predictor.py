@@ -44,16 +44,37 @@ class Predictor(ABC):
         return self._scores(self._checked_frame(frame))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Calibrated probabilities shaped (rows, classes), in the order of `classes_`."""
+        """Calibrated probabilities shaped (rows, classes), in the order of `classes_`.
+
+        Raises:
+            InputError: If the model predicts a number, or `X` lacks one of its columns.
+        """
         return self.target.probabilities(self.scores(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The predicted label or number of each row."""
+        """The predicted label or number of each row.
+
+        Returns:
+            An array with an entry for each row.
+
+        Raises:
+            InputError: If `X` lacks a column of the model, or a value cannot be read as that column was in
+                training.
+        """
         predictions = self.target.predictions(self.scores(X))
         return predictions * self.encoder.exposures(X) if self.encoder.exposure else predictions
 
     def predict_table(self, X: Any) -> pd.DataFrame:
-        """Each row's `prediction` with its probabilities or interval, as the command and the server give."""
+        """Each row's `prediction` with its probabilities or interval, as the command and the server give.
+
+        Returns:
+            `prediction`, and then `probability`, a `probability_` column for each class, or `low` and `high`.
+            It has the index of `X`, if that is a pandas frame.
+
+        Raises:
+            InputError: If `X` lacks a column of the model, or a value cannot be read as that column was in
+                training.
+        """
         rows = self._as_frame(X) if self.interval else X
         table = self.target.prediction_table(self.scores(rows))
         if self.interval:

@@ -33,6 +33,12 @@ def adapt(model: Model, X: Any, y: Any = None, *, weight: Any = None, group: Any
         weight: Each row's weight, or the name of their column.
         group: Each row's group, or the name of their column. A group is held out whole when a regression
             model's interval is renewed.
+
+    Returns:
+        The adapted model. Its history has this step, and it knows these rows.
+
+    Raises:
+        InputError: If the rows lack a column or the labels, or are too few.
     """
     model = model_in(model, Model, "adapt")
     rows = labelled_rows(model, X, y, weight=weight, group=group)

@@ -38,6 +38,12 @@ def evaluate(
             In their rows, `difference` is the AUC or R² of `model` minus their own.
         weight: Each row's weight, or their column.
         group: Each row's group, or their column. Intervals then resample groups.
+
+    Returns:
+        The metrics, with their 95% intervals.
+
+    Raises:
+        InputError: If the rows lack a column or the labels, or a model in `against` cannot predict them.
     """
     model = model_in(model, Predictor, "evaluate", "Others go in `against`.")  # type: ignore[type-abstract]
     if not isinstance(against, Mapping):

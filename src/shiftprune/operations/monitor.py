@@ -33,6 +33,10 @@ def monitor(
     Returns:
         A row for each column: the `drifted` ones first, then by `importance` to the model. The shift in
         the predictions is in its `attrs["predictions"]`.
+
+    Raises:
+        InputError: If `X` lacks a column of the model, or the model holds no summaries and no `reference` is
+            given.
     """
     drift = measure_drift(model_in(model, Model, "monitor"), X, reference, ignore, tolerance)
     drift.table.attrs["predictions"] = drift.prediction_table.to_dict("records")

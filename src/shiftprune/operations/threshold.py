@@ -44,6 +44,13 @@ def choose_threshold(
         alert_rate: Flag at most this share of the rows.
         cost: Minimise the total of these costs of a false positive and a false negative.
         weight: Each row's weight, or their column.
+
+    Returns:
+        The probability from which a row counts as positive.
+
+    Raises:
+        InputError: If the model has no two classes, if not exactly one goal is given, or if no threshold
+            meets it.
     """
     goal = Goal(recall, precision, alert_rate, cost)
     model = model_in(model, Predictor, "choose_threshold")  # type: ignore[type-abstract]

@@ -55,6 +55,12 @@ def grow_pool(
             given by name or as an unfitted instance. Families are mixed as "A+B", or as a list of instances.
             `defaults` names the release to grow the pool as.
 
+    Returns:
+        The pool.
+
+    Raises:
+        InputError: If a setting is unknown or out of range, or the pool would not fit in the memory budget.
+
     Example:
         >>> import shiftprune as sp
         >>> len(sp.grow_pool(sp.load_task("insurance"), n_trees=50, cache=False))

@@ -153,7 +153,14 @@ class Pool:
 
 
 def load_pool(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> Pool:
-    """Open a pool written by `Pool.save`. For `trusted`, see `load_model`."""
+    """Open a pool written by `Pool.save`. For `trusted`, see `load_model`.
+
+    Returns:
+        The pool.
+
+    Raises:
+        InputError: If the folder holds no pool, a damaged one, or one of a later release.
+    """
     folder = Path(folder)
     with reading(folder, "pool") as header:
         members = load_members(folder, header["members"], trusted)

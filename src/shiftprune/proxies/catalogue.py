@@ -36,6 +36,9 @@ def list_proxies(pattern: str | None = None) -> dict[str, str]:
     `pattern` is a part of a name, or a whole name with the wildcards `*` and `?`. If it is itself a proxy,
     such as a short name or a weighted pair, that proxy comes first, under its full name.
 
+    Returns:
+        The explanation of each proxy that matches, by its name.
+
     >>> list(list_proxies("oob/auc/kmeans5/m??"))
     ['oob/auc/kmeans5/min', 'oob/auc/kmeans5/max']
     """

@@ -81,6 +81,9 @@ def prune(
 
     Returns:
         A calibrated `Model`, whose `members` are positions in the ensemble; for a matrix, those positions.
+
+    Raises:
+        InputError: If the ensemble is boosted or not fitted, or the rows do not suit it.
     """
     check_generations(n_generations, fewest=1)
     recipe = FinishingOptions(**{name: settings.pop(name) for name in FINISHING_OPTIONS if name in settings})

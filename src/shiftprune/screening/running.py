@@ -84,6 +84,12 @@ def screen(
         truth: The metric on shifted rows to foretell. By default `auc`, or `calibrated_mse` for a number.
         proxies: Names, or patterns with wildcards. By default, all of the catalogue that the data allows.
 
+    Returns:
+        The ranked proxies and their best pairs.
+
+    Raises:
+        InputError: If the task has no labelled shifted rows, or `truth` or a proxy is unknown.
+
     >>> import shiftprune as sp
     >>> task = sp.load_task("insurance")
     >>> pool = sp.grow_pool(task, n_trees=50, cache=False)

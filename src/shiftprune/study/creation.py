@@ -75,6 +75,13 @@ def create_study(
             `swaps`, `tabu`, `size_tolerance`, `max_size`; or `algorithm`, the name of a search to run in
             place of evolution, with its `options`.
 
+    Returns:
+        The study. Its `optimize` runs the search.
+
+    Raises:
+        InputError: If a setting or the proxy is unknown or does not suit the task, or the storage has another
+            search of this name.
+
     Example:
         >>> import shiftprune as sp
         >>> task = sp.load_task("insurance")
@@ -137,6 +144,12 @@ def load_study(
     """Open the study `study_name` in `storage` with its own settings, to read it or to go on.
 
     `pool` and `task` must be the ones that it was created with. Pass `proxy` again if it was a function.
+
+    Returns:
+        The study, as it was after its last finished generation.
+
+    Raises:
+        InputError: If there is no such study, or it was made with another pool, task or proxy.
     """
     opened = open_storage(storage)
     names = optuna.get_all_study_names(opened)

@@ -44,6 +44,12 @@ def log_model(model: Model, *, name: str = "model", registered_model_name: str |
     The MLflow model takes raw rows and returns the columns of `predict_table`. It carries its
     own code, so it is served without shiftprune being installed.
 
+    Returns:
+        MLflow's record of the logged model, with its `model_uri`.
+
+    Raises:
+        InputError: If `model` is neither a model nor a fitted estimator.
+
     >>> import shiftprune as sp
     >>> fitted = sp.ShiftPruneClassifier(n_trees=20, size=5).fit([[1], [2]] * 50, ["no", "yes"] * 50)
     >>> with mlflow.start_run():

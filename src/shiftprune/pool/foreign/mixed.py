@@ -38,6 +38,13 @@ def adopt_pool(
         task: The rows.
         out_of_fold: With estimators, their out-of-fold predictions on `train`, which give the `oob` view.
 
+    Returns:
+        A pool of those members, in their order.
+
+    Raises:
+        InputError: If a member cannot predict the task's rows, or the predictions do not match them in shape
+            or range.
+
     Example:
         >>> import shiftprune as sp
         >>> task = sp.Task.from_splits({"train": ([[1], [2], [3], [4]], [0, 0, 1, 1])})

@@ -38,6 +38,9 @@ def register_metric(
     With `per_row`, it returns one value for each row, from that row alone, and the metric is their mean.
     Such a function is tabulated once, so the metric is as fast as a built-in one.
 
+    Raises:
+        InputError: If the name is not valid or is built in, or `direction` is unknown.
+
     >>> register_metric("absolute", lambda y, p: abs(y - p), direction="minimize", per_row=True)
     >>> register_metric("spread", lambda members: members.std(axis=0).mean(), direction="maximize")
     """

@@ -78,6 +78,9 @@ def register_slice(
     The values name the groups of a partition; a row with a missing value is in none. With `subset`, they
     are booleans that pick one set of rows. `explanation` is shown beside the `name`.
 
+    Raises:
+        InputError: If the name is not valid, or is that of a built-in slice.
+
     >>> register_slice("decade", lambda frame: frame["age"] // 10)
     >>> register_slice("elderly", lambda frame: frame["age"] >= 70, subset=True)
     """

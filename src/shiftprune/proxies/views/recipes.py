@@ -72,6 +72,9 @@ def register_view(
     `frame` is a copy of the raw feature columns. Return the same rows in the same order.
     `explanation` is shown beside the `name`.
 
+    Raises:
+        InputError: If the name is not valid, or is that of a built-in view.
+
     >>> register_view("older", lambda frame, rng: frame.assign(age=frame["age"] + 10))
     """
     if rows not in _SOURCES:

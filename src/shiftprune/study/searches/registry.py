@@ -26,6 +26,9 @@ def register_search(name: str, function: Callable[..., ArrayLike]) -> None:
     `function(problem, **options)` is given a `SearchProblem`, and returns the indices of at most
     `problem.size` distinct members. A member that is named twice counts twice.
 
+    Raises:
+        InputError: If the name is not valid, or is that of a built-in search.
+
     >>> register_search("first", lambda problem: range(problem.size))
     """
     if not callable(function):
