@@ -12,3 +12,4 @@ napoleon_use_ivar = True
 html_theme_options = {"page_width": "1100px", "sidebar_width": "280px"}
 html_sidebars = {"**": ["localtoc.html", "searchfield.html"]}
 html_show_copyright = html_show_sourcelink = False
+strip_signature_backslash = True
