@@ -109,9 +109,9 @@ def _warn_of_misread(
 def _check_answers(export: str, model: Model, rows: pd.DataFrame, answers: pd.DataFrame) -> None:
     with warnings.catch_warnings(action="ignore", category=ShiftPruneWarning):
         scores = model.scores(rows)
-    # An answer that a rounding error changes, as between two classes that tie, is not judged.
-    error = 1e-10 * np.random.default_rng(0).normal(size=scores.shape) * (1 + np.abs(scores))
-    wanted, *nudged = (model.target.prediction_table(scores + sign * error) for sign in (0, 1, -1))
+        # An answer that a rounding error changes, as between two classes that tie, is not judged.
+        error = 1e-10 * np.random.default_rng(0).normal(size=scores.shape) * (1 + np.abs(scores))
+        wanted, *nudged = (model._table(rows, scores + sign * error) for sign in (0, 1, -1))
     if model.encoder.exposure:
         answers = answers.astype(float).div(model.encoder.exposures(rows), axis=0)
     for (name, own), (_, given) in zip(wanted.items(), answers.items(), strict=True):

@@ -38,7 +38,7 @@ def spelt_as_in_training(column: Column) -> tuple[list[str], np.ndarray]:
 def around_thresholds(model: RawModel) -> pd.DataFrame:
     """Typed rows with every column of the model: missing, or on either side of a threshold or knot."""
     random, columns = np.random.default_rng(0), {}
-    knots = {at: each for at, each, _ in model.linear_tables()}
+    tables = [*model.linear_tables(), *model.width_tables()]
     for at, column in enumerate(model.columns):
         if column.kind == "category":
             columns[column.name] = pd.Series(random.choice(np.array(_level_texts(column), object), _N_ROWS))
@@ -46,9 +46,8 @@ def around_thresholds(model: RawModel) -> pd.DataFrame:
         if column.is_exposure:
             columns[column.name] = pd.Series(random.lognormal(size=_N_ROWS))
             continue
-        points = np.concatenate(
-            [[0.0], model.bound[(model.variable == at) & ~model.is_leaf], knots.get(at, [])]
-        )
+        knots = (each for variable, each, _ in tables if variable == at)
+        points = np.concatenate([[0.0], model.bound[(model.variable == at) & ~model.is_leaf], *knots])
         points = random.choice(points[np.abs(points) < np.finfo(np.float32).max / 2], _N_ROWS)
         sides = random.choice([-1, 1, np.nan], _N_ROWS, p=[0.45, 0.45, 0.1])
         if column.kind == "date":

@@ -11,8 +11,9 @@ from shiftprune import __version__
 from shiftprune.encoding import Column
 from shiftprune.exporting.level_texts import level_texts
 from shiftprune.exporting.onnx_nodes import ML_DOMAIN, Graph
-from shiftprune.exporting.raw_model import RawModel
+from shiftprune.exporting.raw_model import LookUp, RawModel
 from shiftprune.model.calibration import MARGIN
+from shiftprune.model.linear import LinearPart
 from shiftprune.tables.values import MISSING
 
 # Version 3 of the second is the first with thresholds in double precision.
@@ -25,10 +26,9 @@ def onnx_model(model: RawModel) -> bytes:
     names = [column.name for column in model.columns]
     graph = Graph(names)
     positions = cache(partial(_positions, graph, model))
-    parts = [_tree_sum(graph, model, positions), *_linear_terms(graph, model, positions)]
-    score = parts[0]
-    for part in parts[1:]:
-        score = graph("Add", score, part)
+    score = _tree_sum(graph, model, positions)
+    if model.linear:
+        score = graph("Add", score, _looked_up(graph, model, positions, model.linear, model.linear_tables()))
     if model.calibration.scale == "probability":
         score = graph("Log", graph("Div", graph("Add", score, MARGIN), graph("Sub", 1 + MARGIN, score)))
     elif model.calibration.scale == "log":
@@ -37,7 +37,11 @@ def onnx_model(model: RawModel) -> bytes:
     score = graph("Add", score, np.array(model.calibration.intercept, float))
 
     scores = [graph("Gather", score, [at], axis=1) for at in range(model.n_scores)]
-    answers, outputs = model.target.exported(_Formulas(graph, model.labels), scores), []
+    formulas = _Formulas(graph, model.labels)
+    answers, outputs = model.target.exported(formulas, scores), []
+    if model.interval:
+        log_factor = _looked_up(graph, model, positions, model.interval.tables[1], model.width_tables())
+        answers[1:] = model.interval.exported(model.target, formulas, answers[0], log_factor)
     for name in (names[at] for at in model.exposures):
         exposure = graph("Where", graph("Greater", name, 0.0), name, np.nan)
         answers = [graph("Mul", each, exposure) for each in answers]
@@ -165,23 +169,27 @@ def _coarse_and_fine(model: RawModel) -> np.ndarray:
     return np.hstack([coarse, values - coarse])
 
 
-def _linear_terms(graph: Graph, model: RawModel, positions: Callable[[int], str]) -> list[str | np.ndarray]:
-    if not model.linear:
-        return []
-    terms: list[str | np.ndarray] = [np.array(model.linear.intercept, float)]
-    for at, knots, values in model.linear_tables():
-        if not len(knots):
-            terms.append(graph("Gather", values, positions(at)))
-            continue
-        column = model.columns[at]
-        line: str | np.ndarray = values[:1]
-        if len(knots) > 1:
-            # How much of each stretch between two knots lies below the number, from 0 to 1.
-            passed = graph("Div", graph("Sub", column.name, knots[:-1]), np.diff(knots))
-            rise = graph("MatMul", graph("Clip", passed, 0.0, 1.0), np.diff(values[:-1], axis=0))
-            line = graph("Add", rise, line)
-        terms.append(graph("Where", graph("IsNaN", column.name), values[-1:], line))
-    return terms
+def _looked_up(
+    graph: Graph, model: RawModel, positions: Callable[[int], str], part: LinearPart, tables: list[LookUp]
+) -> str:
+    """The intercept of `part`, plus each of its `tables`."""
+    total = graph("Identity", np.array(part.intercept, float))
+    for at, knots, values in tables:
+        if len(knots):
+            name = model.columns[at].name
+            line = _interpolation(graph, name, knots, values[:-1])
+            total = graph("Add", total, graph("Where", graph("IsNaN", name), values[-1:], line))
+        else:
+            total = graph("Add", total, graph("Gather", values, positions(at)))
+    return total
+
+
+def _interpolation(graph: Graph, number: str, knots: np.ndarray, values: np.ndarray) -> str:
+    if len(knots) == 1:
+        return graph("Identity", values)
+    # How much of each stretch between two knots lies below the number, from 0 to 1.
+    passed = graph("Clip", graph("Div", graph("Sub", number, knots[:-1]), np.diff(knots)), 0.0, 1.0)
+    return graph("Add", graph("MatMul", passed, np.diff(values, axis=0)), values[:1])
 
 
 class _Formulas:
@@ -201,6 +209,9 @@ class _Formulas:
 
     def exp(self, exponent: str) -> str:
         return self._graph("Exp", exponent)
+
+    def interpolate(self, value: str, knots: np.ndarray, heights: np.ndarray) -> str:
+        return _interpolation(self._graph, value, knots, heights[:, None])
 
     def sigmoid(self, log_odds: str) -> str:
         return self._graph("Div", 1.0, self.add(self.exp(self._graph("Neg", log_odds)), 1))

@@ -9,12 +9,16 @@ from shiftprune.encoding import Column
 from shiftprune.encoding.cycles import Cycle
 from shiftprune.model import Model
 from shiftprune.model.calibration import Calibration
+from shiftprune.model.interval import Interval
 from shiftprune.model.linear import LinearPart
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.runtime.errors import InputError
 from shiftprune.targets import Target
 
 _LARGEST = np.finfo(np.float32).max
+
+# A variable's number, any knots, and values shaped (entries, outputs), as a `LinearPart` has them.
+LookUp = tuple[int, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class RawModel:
     linear: LinearPart | None
     calibration: Calibration
     target: Target
+    interval: Interval | None
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -90,6 +95,7 @@ class RawModel:
             model._linear,
             model._calibration,
             model.target,
+            model.interval,
         )
 
     @property
@@ -102,7 +108,7 @@ class RawModel:
 
     @property
     def used_variables(self) -> set[int]:
-        tabled = (at for at, _, _ in self.linear_tables())
+        tabled = (at for at, _, _ in [*self.linear_tables(), *self.width_tables()])
         return {*self.variable[~self.is_leaf].tolist(), *tabled, *self.exposures}
 
     @property
@@ -140,11 +146,23 @@ class RawModel:
         rates = self.columns[at].rates
         return np.array(rates.values if rates else (), np.float32).astype(float)
 
-    def linear_tables(self) -> list[tuple[int, np.ndarray, np.ndarray]]:
-        """For each variable of the linear part: its number, any knots, and (entries, scores) values."""
+    def linear_tables(self) -> list[LookUp]:
+        """Those of the linear part, with an output for each score."""
         variables = [*range(len(self.columns)), *self.cycles]
         tables = zip(variables, self.linear.knots, self.linear.values, strict=True) if self.linear else ()
         return [(at, knots, values.reshape(len(values), -1)) for at, knots, values in tables if values.any()]
+
+    def width_tables(self) -> list[LookUp]:
+        """The interval's `tables`, on these columns. The interval has its own, which know fewer levels."""
+        if not self.interval:
+            return []
+        (encoder, part), names, tables = self.interval.tables, [each.name for each in self.columns], []
+        for own, knots, values in zip(encoder.columns, part.knots, part.values, strict=True):
+            at = names.index(own.name)
+            if own.kind == "category":
+                values = values[[*map(own.slot, self.columns[at].all_levels.levels), -1]]
+            tables.append((at, knots, values[:, None]))
+        return tables
 
 
 def _double_bounds(thresholds: np.ndarray) -> np.ndarray:

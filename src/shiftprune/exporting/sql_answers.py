@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from shiftprune.exporting.raw_model import RawModel
-from shiftprune.exporting.sql_text import Step, case, literal
+from shiftprune.exporting.sql_text import Step, case, interpolation, literal
 
+# The column that holds the sum of an interval's `tables`.
+LOG_FACTOR = "log_factor"
 # PostgreSQL raises an error where an exponential overflows or underflows.
 _FARTHEST_EXPONENT = 80
 
@@ -14,6 +16,10 @@ _FARTHEST_EXPONENT = 80
 def answer_steps(model: RawModel) -> list[Step]:
     formulas = _Formulas(model.labels)
     answers = model.target.exported(formulas, [f"score{at}" for at in range(model.n_scores)])
+    if model.interval:
+        # The ends read the prediction many times, so it is computed in a step before them.
+        formulas.steps.append({"predicted": answers[0], LOG_FACTOR: LOG_FACTOR})
+        answers = ["predicted", *model.interval.exported(model.target, formulas, "predicted", LOG_FACTOR)]
     return [*formulas.steps, dict(zip(model.answer_names, answers, strict=True))]
 
 
@@ -35,6 +41,9 @@ class _Formulas:
     def exp(self, exponent: str) -> str:
         far = _FARTHEST_EXPONENT
         return f"EXP({case([(f'{exponent} > {far}', far), (f'{exponent} < -{far}', -far)], exponent)})"
+
+    def interpolate(self, value: str, knots: np.ndarray, heights: np.ndarray) -> str:
+        return interpolation(value, knots, heights)
 
     def sigmoid(self, log_odds: str) -> str:
         self.steps.append({"p": f"1 / (1 + {self.exp(f'-{log_odds}')})"})

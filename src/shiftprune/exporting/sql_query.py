@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shiftprune.exporting.raw_model import RawModel
-from shiftprune.exporting.sql_answers import answer_steps
+from shiftprune.exporting.raw_model import LookUp, RawModel
+from shiftprune.exporting.sql_answers import LOG_FACTOR, answer_steps
 from shiftprune.exporting.sql_text import (
     EITHER_EXPLAINED,
     Step,
@@ -14,6 +14,7 @@ from shiftprune.exporting.sql_text import (
     double,
     either,
     identifier,
+    interpolation,
     literal,
     total,
 )
@@ -73,19 +74,27 @@ def _score_steps(model: RawModel) -> list[Step]:
     sums, scores = {}, {}
     for at, intercept in enumerate(np.broadcast_to(calibration.intercept, model.n_scores)):
         terms = [double(literal(offsets[at])), *trees.expressions(model.values[:, at])]
-        for column, knots, values in model.linear_tables():
-            terms.append(
-                case(enumerate(map(literal, values[:-1, at])), literal(values[-1, at]), names[column])
-                if not len(knots)
-                else _interpolation(names[column], knots, values[:, at])
-            )
+        terms += _look_ups(names, model.linear_tables(), at)
         sums[name := f"sum{at}"] = total(terms)
         if calibration.scale == "probability":
             name = f"LN(({name} + {literal(MARGIN)}) / ({literal(1 + MARGIN)} - {name}))"
         elif calibration.scale == "log":
             name = f"LN({name} + {literal(MARGIN)})"
         scores[f"score{at}"] = f"{literal(calibration.slope)} * {name} + {literal(intercept)}"
+    if model.interval:
+        offset = double(literal(float(model.interval.tables[1].intercept)))
+        sums[LOG_FACTOR] = total([offset, *_look_ups(names, model.width_tables(), 0)])
+        scores[LOG_FACTOR] = LOG_FACTOR
     return [sums, scores]
+
+
+def _look_ups(names: Sequence[str], tables: list[LookUp], output: int) -> list[str]:
+    return [
+        interpolation(names[at], knots, values[:, output])
+        if len(knots)
+        else case(enumerate(map(literal, values[:-1, output])), literal(values[-1, output]), names[at])
+        for at, knots, values in tables
+    ]
 
 
 class _TreeWriter:
@@ -146,12 +155,3 @@ class _TreeWriter:
         if may_be_missing and model.missing_goes_right[node] == right:
             tests.append(f"{name} IS NULL")
         return " OR ".join(tests) or "1 = 0"
-
-
-def _interpolation(name: str, knots: np.ndarray, values: np.ndarray) -> str:
-    branches = [(f"{name} IS NULL", literal(values[-1]))]
-    branches += [(f"{name} <= {literal(knot)}", literal(values[0])) for knot in knots[:1]]
-    for low, high, start, end in zip(knots, knots[1:], values, values[1:], strict=False):
-        line = f"{literal(start)} + ({name} - {literal(low)}) * {literal((end - start) / (high - low))}"
-        branches.append((f"{name} < {literal(high)}", line))
-    return case(branches, literal(values[-2]))

@@ -60,6 +60,16 @@ def case(branches: Iterable[tuple[object, object]], otherwise: object = "NULL", 
     return f"CASE {subject + ' ' if subject else ''}{whens} {end}" if whens else str(otherwise)
 
 
+def interpolation(name: str, knots: np.ndarray, values: np.ndarray) -> str:
+    """As `np.interp`. If there is one more value than knots, that is for NULL."""
+    branches = [(f"{name} IS NULL", literal(value)) for value in values[len(knots) :]]
+    branches.append((f"{name} <= {literal(knots[0])}", literal(values[0])))
+    for low, high, start, end in zip(knots, knots[1:], values, values[1:], strict=False):
+        line = f"{literal(start)} + ({name} - {literal(low)}) * {literal((end - start) / (high - low))}"
+        branches.append((f"{name} < {literal(high)}", line))
+    return case(branches, literal(values[len(knots) - 1]))
+
+
 def total(terms: Sequence[str]) -> str:
     if len(terms) <= _TERMS_IN_A_GROUP:
         return "\n    + ".join(terms)

@@ -139,6 +139,4 @@ def prepare(task: Task, settings: LearnerSettings) -> Training:
 
 def fit_prepared(name: str, training: Training, settings: LearnerSettings, seed: int) -> Learner:
     fitted, parameters = LIBRARIES[name].fit_scaled(training, settings, seed)
-    rows = training.validation
-    target = training.target.fit_interval(fitted.scores(rows.matrix), rows.labels, rows.weights)
-    return Learner(fitted, training.features, target, parameters)
+    return Learner(fitted, training.features, training.target, parameters)

@@ -10,8 +10,8 @@ import pandas as pd
 
 from shiftprune.encoding import Column, Encoder
 from shiftprune.model.linear import LinearPart
+from shiftprune.targets import Target
 from shiftprune.targets.formulas import Formulas
-from shiftprune.targets.numeric import Numeric
 from shiftprune.task.periods import spell_time
 
 # In multiples of the horizon that was tested. The width stops growing at the last.
@@ -80,19 +80,23 @@ class Interval:
         part = LinearPart(own.intercept, [*own.knots, knots], [*own.values, values])
         return Encoder((*self.columns, self.time)), part
 
-    def reaches(self, frame: pd.DataFrame, predictions: np.ndarray) -> np.ndarray:
+    def reaches(self, rows: pd.DataFrame | dict, predictions: np.ndarray) -> np.ndarray:
         """How far each row's interval goes below its prediction, and above it. Shaped (2, rows)."""
         encoder, part = self.tables
-        log_factors = part.scores(frame, encoder) if encoder.columns else part.intercept
+        log_factors = part.intercept
+        if encoder.columns:
+            record, variables = encoder.reader.of_record(rows), encoder.reader.term_variables
+            batches = encoder.compact(encoder.as_frame(rows)) if record is None else [record]
+            log_factors = np.concatenate([part.compact_scores(each, variables) for each in batches])
         sides = [np.interp(predictions, self.knots, side) for side in (self.below, self.above)]
         return np.exp(log_factors) * np.array(sides)
 
-    def ends(self, target: Numeric, frame: pd.DataFrame, predictions: np.ndarray) -> np.ndarray:
+    def ends(self, target: Target, rows: pd.DataFrame | dict, predictions: np.ndarray) -> np.ndarray:
         """Each row's `low` and `high`, shaped (2, rows)."""
-        below, above = self.reaches(frame, predictions)
+        below, above = self.reaches(rows, predictions)
         return np.array([target.floored(predictions - below), predictions + above])
 
-    def exported(self, target: Numeric, formulas: Formulas, prediction: str, log_factor: str) -> list[str]:
+    def exported(self, target: Target, formulas: Formulas, prediction: str, log_factor: str) -> list[str]:
         """`ends` as expressions. `log_factor` is the sum of `tables`."""
         factor = formulas.exp(log_factor)
         steps = (formulas.interpolate(prediction, self.knots, side) for side in (-self.below, self.above))

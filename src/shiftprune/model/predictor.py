@@ -75,13 +75,19 @@ class Predictor(ABC):
             InputError: If `X` lacks a column of the model, or a value cannot be read as that column was in
                 training.
         """
-        rows = self._as_frame(X) if self.interval else X
-        table = self.target.prediction_table(self.scores(rows))
-        if self.interval:
-            predictions = table["prediction"].to_numpy()
-            table["low"], table["high"] = self.interval.ends(self.target, rows, predictions)
+        # The interval finds its columns by name. A record has names, and is read quicker without a frame.
+        rows = self._as_frame(X) if self.interval and type(X) is not dict else X
+        table = self._table(rows, self.scores(rows))
         table = table.mul(self.encoder.exposures(rows), axis=0) if self.encoder.exposure else table
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+    def _table(self, rows: Any, scores: np.ndarray) -> pd.DataFrame:
+        """`predict_table` for these scores, before any exposure."""
+        if not self.interval:
+            return self.target.prediction_table(scores)
+        predictions = self.target.expected(scores)
+        low, high = self.interval.ends(self.target, rows, predictions)
+        return pd.DataFrame({"prediction": predictions, "low": low, "high": high})
 
     def answers(self, frame: pd.DataFrame, scores: np.ndarray) -> Answers:
         """What the metrics judge, given the rows and their scores."""

@@ -202,10 +202,6 @@ class Target(ABC):
     def has_interval(self) -> bool:
         return False
 
-    def fit_interval(self, scores: np.ndarray, labels: np.ndarray, weights: Weights = None) -> Self:
-        """This target for a model that gave these scores to held-out rows."""
-        return self
-
     def with_threshold(self, threshold: float | None) -> Self:
         raise InputError(f"Only a model of two classes has a threshold, and this is a {self.kind} model.")
 
@@ -214,6 +210,14 @@ class Target(ABC):
     def expected(self, scores: np.ndarray) -> np.ndarray:
         """The probabilities, or the predicted number."""
         return self.means(scores)
+
+    def floored(self, values: np.ndarray) -> np.ndarray:
+        """Predicted numbers, with any raised that are lower than a label can be."""
+        return values
+
+    def exported_floor(self, formulas: Formulas, value: str) -> str:
+        """`floored` as an expression."""
+        return value
 
     def explained(self, scores: np.ndarray) -> np.ndarray:
         """What a row's effects add up to, in `effect_unit`. It must be a straight line in the score."""

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+import numpy as np
+
 
 class Formulas(Protocol):
     """Each takes and gives expressions of the export's own language, with one value for each row."""
@@ -14,6 +16,9 @@ class Formulas(Protocol):
     def at_least(self, value: str, least: float) -> str: ...
 
     def exp(self, exponent: str) -> str: ...
+
+    def interpolate(self, value: str, knots: np.ndarray, heights: np.ndarray) -> str:
+        """As `np.interp`: straight between the knots, and flat beyond them."""
 
     def sigmoid(self, log_odds: str) -> str: ...
 

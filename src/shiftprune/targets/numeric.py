@@ -12,10 +12,9 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.targets.base import Label, Scale, Target
 from shiftprune.targets.formulas import Formulas
 from shiftprune.targets.metrics.bootstrap import Plan, Weights
-from shiftprune.targets.metrics.evaluation import Answers, Evaluation
+from shiftprune.targets.metrics.evaluation import USUAL_LEVEL, Answers, Evaluation
 from shiftprune.targets.metrics.numbers import error_details, evaluate_numbers, r2_score
 
-COVERAGE = 0.9
 _TAIL_SHARE = 0.005
 # A few wild labels would otherwise decide every squared error. The usual ones lie from 0 to 1.
 _VIEW_REACH = -1, 2
@@ -32,7 +31,7 @@ class Numeric(Target):
         low, high: What a member's scores 0 and 1 stand for. Members are stored as bytes while they are
             selected, so a few extreme labels must not stretch this range.
         floor: No prediction is below it. It is 0 if no training label was.
-        margin: Half the width of the conformal interval.
+        margin: In a model of release 0.2.0, half the one width of its interval. Others have an `Interval`.
     """
 
     centre: float
@@ -127,11 +126,6 @@ class Numeric(Target):
         low, high = expected + first - reach, expected + last + reach
         return labels.clip(np.minimum(self.low, low), np.maximum(self.high, high))
 
-    def fit_interval(self, scores: np.ndarray, labels: np.ndarray, weights: Weights = None) -> Self:
-        """Split conformal prediction. Fewer than nine rows cannot promise 90%, and give their worst error."""
-        errors, level = np.abs(labels - self.expected(scores)), min(1.0, COVERAGE * (1 + 1 / len(labels)))
-        return replace(self, margin=float(np.quantile(errors, level, method="inverted_cdf", weights=weights)))
-
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         raise InputError("This model predicts a number, so it has no probabilities. Use predict.")
 
@@ -175,7 +169,7 @@ class Numeric(Target):
     def answers(self, scores: np.ndarray) -> Answers:
         values = self.expected(scores)
         ends = np.array([self.floored(values - self.margin), values + self.margin])
-        return Answers(values, ends=ends, level=COVERAGE)
+        return Answers(values, ends=ends, level=USUAL_LEVEL)
 
     def headline_value(self, labels: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
         return r2_score(labels, self.expected(scores), weights)

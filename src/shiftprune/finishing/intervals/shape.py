@@ -140,7 +140,7 @@ def _sides(curve: _Table, scaled_errors: np.ndarray, weights: np.ndarray) -> np.
 
 
 def _carried_on(knots: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Errors that grew with the prediction go on growing, where a trend or an exposure takes it further."""
+    """Errors that grew with the prediction go on growing, where a trend takes it further."""
     if len(knots) < 2:
         return knots, sides
     far = sides[:, -1] + _REACH * np.maximum(sides[:, -1] - sides[:, 0], 0)

@@ -157,7 +157,8 @@ def cost_section(comparison: Comparison) -> Iterator[Block]:
         "Prediction is timed from raw rows to predictions. The time to fit leaves out growing the pool, "
         "and work that another run had cached."
     )
-    others, spec = comparison.headline.others, ".4f" if comparison.headline is AUC else ",.5g"
+    others = {metric: name for metric, name in comparison.headline.others.items() if metric in rows}
+    spec = ".4f" if comparison.headline is AUC else ",.5g"
     header = ["Method", "Trees", "File", "Predict (µs/row)", "Fit (s)", *others.values()]
     for dataset, found in rows[rows["dataset"] != ALL_DATASETS].groupby("dataset", sort=False):
         body = [

@@ -55,8 +55,10 @@ class BeforeAndAfter:
             old, new = before["log_loss"], after["log_loss"]
             yield f"Log loss {old:.4f} before and {new:.4f} after, a change of {change}."
         else:
-            name = "squared error"
+            name = "deviance" if "deviance" in before else "squared error"
             yield f"RMSE {before['rmse']:.4g} before and {after['rmse']:.4g} after."
+            if "deviance" in before:
+                yield f"Deviance {before['deviance']:.4g} before and {after['deviance']:.4g} after."
             yield (
                 f"The old interval covers {before['coverage']:.0%} of the rows. To cover "
                 f"{percent(after['interval_level'])}, its mean width goes from "

@@ -24,8 +24,10 @@ _SHOWN = {
     "n_positive": "Positives",
     **NAMES,
     "difference": "Lead of the first model",
+    "d2": "D²",
+    "deviance": "Deviance",
     "mae": "MAE",
-    "bias": "Mean error",
+    "bias": "Bias",
     "coverage": "Interval covers",
     "average_precision": "Average precision",
     "log_loss": "Log loss",
@@ -51,6 +53,8 @@ def summary(assessment: Assessment) -> Iterator[str]:
     table, key = assessment.table, assessment.target.headline
     own, *rivals = table[table["by"] == ""].to_dict("records")
     yield f"{NAMES[key]} {with_interval(own, key)} on {own['n_rows']:,} rows."
+    if "d2" in own:
+        yield f"Its mean deviance is {own['deviance']:,.4g}, and D² {number(own['d2'])}."
     if "coverage" in own:
         yield (
             f"Its {percent(own['interval_level'])} interval holds {own['coverage']:.1%} of them, with a mean "
@@ -147,7 +151,7 @@ def metric_cell(row: _Row, key: str) -> Cell:
         return Cell(f"{row[key]:,}")
     if key == "difference" and pd.isna(row[key]):
         return Cell("")
-    spec = "+.4f" if key == "difference" else ".4g" if key in ("rmse", "mae", "bias") else ".4f"
+    spec = "+.4f" if key == "difference" else ".4g" if key in ("rmse", "mae", "bias", "deviance") else ".4f"
     has_interval = not pd.isna(row.get(f"{key}_low"))
     details = [interval(row[f"{key}_low"], row[f"{key}_high"], spec)] if has_interval else []
     return Cell(number(row[key], spec), details, _standing(row) if key == "difference" else "")

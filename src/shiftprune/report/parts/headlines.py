@@ -10,7 +10,7 @@ from shiftprune.evaluation import METRICS, REGRESSION_METRICS
 
 
 class Headline(NamedTuple):
-    """`key` is a `Target.headline`, and `others` are those of `metrics` to show beside it, with headings."""
+    """`key` is a `Target.headline`, and `others` head those of `metrics` to show beside it, if present."""
 
     key: str
     name: str
@@ -37,8 +37,15 @@ R2 = Headline(
     "r2",
     "R²",
     "Errors",
-    REGRESSION_METRICS,
-    {"rmse": "RMSE", "mae": "MAE", "coverage": "Interval covers", "interval_width": "Its mean width"},
+    (*REGRESSION_METRICS, "d2", "deviance"),
+    {
+        "d2": "D²",
+        "deviance": "Deviance",
+        "rmse": "RMSE",
+        "mae": "MAE",
+        "coverage": "Interval covers",
+        "interval_width": "Its mean width",
+    },
 )
 
 

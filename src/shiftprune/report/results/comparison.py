@@ -25,6 +25,7 @@ from shiftprune.runtime.memory import format_bytes
 
 SPLITS_BY_INTEREST = ("ood_test", "id_test", "ood_validation", "validation")
 _MOST_CURVES_OF_OURS = 3
+_ALSO_IN_A_TERMINAL = {"d2": ("D2", ".4f"), "coverage": ("coverage", ".0%")}
 
 
 class Comparison:
@@ -130,6 +131,11 @@ def comparison_table(results: pd.DataFrame) -> pd.DataFrame:
                 line[f"{split} {name}"] = number(splits[split][key]) if split in splits else ""
             if judged := splits.get(comparison.split):
                 line["95% interval"] = interval(judged[f"{key}_low"], judged[f"{key}_high"], ".3f")
+                line |= {
+                    heading: number(judged[metric], spec)
+                    for metric, (heading, spec) in _ALSO_IN_A_TERMINAL.items()
+                    if metric in judged
+                }
             lines.append(line | {"file": format_bytes(first["file_bytes"])})
     table = pd.DataFrame(lines).fillna("")
     varies = {

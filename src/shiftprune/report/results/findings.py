@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from shiftprune.evaluation import METRICS, REGRESSION_METRICS, Shift, WeakSpot
+from shiftprune.evaluation import METRICS, Shift, WeakSpot
+from shiftprune.report.parts.headlines import R2
 from shiftprune.screening import Screening
 
 RESULT_COLUMNS = (
@@ -38,9 +39,7 @@ RUN_COLUMNS = ["dataset", "seed", "method", "proxy", "size", "sees", "run_id"]
 def results_table(rows: Sequence[Mapping[str, Any]] = ()) -> pd.DataFrame:
     """`RESULT_COLUMNS` and `evaluation`. The metrics of regression join or replace those of classes."""
     present = {name for row in rows for name in row} or set(METRICS)
-    metrics = [
-        name for name in dict.fromkeys([*METRICS, *REGRESSION_METRICS, "d2", "deviance"]) if name in present
-    ]
+    metrics = [name for name in dict.fromkeys([*METRICS, *R2.metrics]) if name in present]
     start = RESULT_COLUMNS.index(METRICS[0])
     columns = [*RESULT_COLUMNS[:start], *metrics, *RESULT_COLUMNS[start + len(METRICS) :], "evaluation"]
     return pd.DataFrame(rows, columns=columns)

@@ -42,7 +42,9 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
     rows = labelled(results)
     rows["resampled"] = [evaluation.bootstrap_scores for evaluation in rows["evaluation"]]
     headline = headline_in(results)
-    others = [*(metric for metric in headline.metrics if not metric.startswith(headline.key)), *_COSTS]
+    # Only some losses have a deviance, and runs of release 0.2.0 have no interval score.
+    present = [metric for metric in headline.metrics if metric in rows]
+    others = [*(metric for metric in present if not metric.startswith(headline.key)), *_COSTS]
     return _average(rows, [*VARIANT, "split"], headline.key, results["dataset"].nunique(), others)
 
 
