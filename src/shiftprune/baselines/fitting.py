@@ -43,6 +43,7 @@ class Inputs(NamedTuple):
     proxy: str = ""
     teacher: Any = None
     interval: float | None = None
+    directions: Mapping[str, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _trees_and_bytes(model: Predictor) -> tuple[int, int]:
 
 
 def fit_library(settings: LibrarySettings, inputs: Inputs) -> Fitted:
-    training = prepare(inputs.task, settings)
+    training = prepare(inputs.task, settings, inputs.directions)
     tuned = tuned_settings(inputs.name, settings, inputs.task, training)
     with progress(f"Fitting {inputs.name}"):
         learners = [
@@ -157,4 +158,5 @@ def tuned_settings(name: str, settings: LibrarySettings, task: Task, training: T
     def score(parameters: Parameters) -> float:
         return _validation_score(fit_prepared(name, training, using(parameters), _TUNING_SEED), training)
 
-    return using(tuned_parameters(name, settings, task.fingerprint("train", "validation"), score))
+    problem = task.fingerprint("train", "validation") + "".join(map(str, training.signs))
+    return using(tuned_parameters(name, settings, problem, score))

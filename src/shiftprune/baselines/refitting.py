@@ -42,7 +42,7 @@ def fit_refitted(own: RefitSettings, inputs: Inputs) -> Fitted:
     parameters = packaged["parameters"] | own.parameters
     settings = LibrarySettings.parse(packaged | {"trials": own.trials, "parameters": parameters})
     LIBRARIES[_LIBRARY].check(settings, set(own.parameters))
-    settings = tuned_settings(_LIBRARY, settings, task, prepare(task, settings))
+    settings = tuned_settings(_LIBRARY, settings, task, prepare(task, settings, inputs.directions))
 
     source, shifted = task.splits["train"], task.splits["ood_validation"]
     both = Split(
@@ -53,10 +53,11 @@ def fit_refitted(own: RefitSettings, inputs: Inputs) -> Fitted:
         np.append(source.row_weights, own.new_row_weight * shifted.row_weights),
         times=None if source.times is None else np.append(source.times, np.asarray(shifted.times)),
     )
-    training = prepare(replace(task, splits={**task.splits, "train": both}), settings)
+    training = prepare(replace(task, splits={**task.splits, "train": both}), settings, inputs.directions)
     training = training._replace(
         train=_with_mark(training.train, np.arange(len(both)) >= len(source)),
         validation=_with_mark(training.validation, 0),
+        signs=[*training.signs, 0],
     )
     with progress(f"Fitting {inputs.name}"):
         learner = fit_prepared(_LIBRARY, training, settings, inputs.seed)

@@ -27,13 +27,14 @@ class Baseline(NamedTuple):
     needs: tuple[Literal["pool", "size", "proxy", "search"], ...] = ()
     by_default: bool = True
     sees: Sees = "source"
+    takes_constraints: bool = False
 
 
 # The rival of `adapted`. It reads the labels of `ood_validation`.
 REFITTED = "xgboost_refitted"
 BASELINES = {
-    "xgboost": Baseline(LibrarySettings, fitting.fit_library),
-    "catboost": Baseline(LibrarySettings, fitting.fit_library),
+    "xgboost": Baseline(LibrarySettings, fitting.fit_library, takes_constraints=True),
+    "catboost": Baseline(LibrarySettings, fitting.fit_library, takes_constraints=True),
     "full_pool": Baseline(BaselineSettings, fitting.fit_full_pool, ("pool",)),
     "validation_auc": Baseline(SelectionSettings, fitting.fit_searched, ("pool", "size", "search")),
     "greedy": Baseline(SelectionSettings, fitting.fit_greedy, ("pool", "size")),
@@ -43,8 +44,10 @@ BASELINES = {
     "blend": Baseline(BaselineSettings, fitting.fit_blend, ("pool", "size", "proxy", "search")),
     "no_pool": Baseline(BaselineSettings, fitting.fit_no_pool, by_default=False),
     "random_forest": Baseline(LibrarySettings, fitting.fit_library, by_default=False),
-    "lightgbm": Baseline(LibrarySettings, fitting.fit_library, by_default=False),
-    REFITTED: Baseline(RefitSettings, fit_refitted, by_default=False, sees="target_labels"),
+    "lightgbm": Baseline(LibrarySettings, fitting.fit_library, by_default=False, takes_constraints=True),
+    REFITTED: Baseline(
+        RefitSettings, fit_refitted, by_default=False, sees="target_labels", takes_constraints=True
+    ),
 }
 DEFAULT_BASELINES = tuple(name for name, baseline in BASELINES.items() if baseline.by_default)
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -20,7 +20,10 @@ from shiftprune.evaluation.coverage import coverage_by_size
 from shiftprune.evaluation.subgroups import DOMAIN, group_metric
 from shiftprune.experiment.jobs import MethodJob, fixed_size, flatten
 from shiftprune.experiment.pools import current_pool
+from shiftprune.experiment.rule_records import with_rules
 from shiftprune.experiment.workers import Failure, attempt
+from shiftprune.finishing.options import FinishingOptions
+from shiftprune.finishing.rules.constraints import CONSTRAINTS, directions_of
 from shiftprune.learners import Learner
 from shiftprune.model import Model
 from shiftprune.model.history import merged
@@ -46,23 +49,35 @@ def run_method(
     started = time.perf_counter()
     study = _search(job, selecting, pool, storage) if job.search else None
     searching = time.perf_counter() - started
-    fits: dict[str, tuple[Fitted, float]] = {}
+    fits: dict[tuple[str, ...], tuple[Fitted, float]] = {}
 
-    def fit_and_evaluate(each: MethodJob) -> Record:
-        if (method := each.adapted_from or each.method) not in fits:
+    def fit(each: MethodJob, own: Task) -> tuple[Fitted, float]:
+        method = each.adapted_from or each.method
+        if (key := (method, *each.finishing)) not in fits:
             started = time.perf_counter()
             fitted = _fit(replace(each, method=method, adapted_from=None), selecting, pool, study)
-            fits[method] = fitted, searching + time.perf_counter() - started
-        (fitted, seconds), started = fits[method], time.perf_counter()
-        own = (later or {}).get(each.dataset_digest, task)
+            fits[key] = fitted, searching + time.perf_counter() - started
+        (fitted, seconds), started = fits[key], time.perf_counter()
         if each.method == "adapted" and "ood_validation" in own.splits:
             fitted = _adapted(fitted, own)
+        return fitted, seconds + time.perf_counter() - started
+
+    def fit_and_evaluate(each: MethodJob) -> Record:
+        own = (later or {}).get(each.dataset_digest, task)
+        fitted, seconds = fit(each, own)
         # A proxy that was screened on this task was chosen with its OOD labels, whatever it reads.
         if each.screened == "here":
             fitted = replace(fitted, sees="target_labels")
         if own is not task:
             own = replace(own, splits={name: own.splits[name] for name in ("train", "ood_test")})
-        return _filled(each, own, fitted, study, seconds + time.perf_counter() - started)
+        record = _filled(each, own, fitted, study, seconds)
+        if "rules" not in each.finishing or each.kind == "fold":
+            return record
+        free = {name: value for name, value in each.finishing.items() if name not in CONSTRAINTS}
+        is_costed = each.kind == "method" and free != each.finishing
+        rival = fit(replace(each, finishing=free), own)[0].predictor if is_costed else None
+        unconstrained = evaluate_splits(rival, own, fitted.sees) if rival else {}
+        return with_rules(record, cast(Model, fitted.model), unconstrained, pictures=each.log.pictures)
 
     return [attempt(fit_and_evaluate, each) for each in (job, *job.followers)]
 
@@ -92,11 +107,16 @@ def _fit_method(
             fixed_size(job.size, job.pool),
         )
         inputs = Inputs(job.method, task, job.seed, pool, size, study, proxy, options.get("teacher"))
-        return fit_baseline(job.baseline, inputs._replace(interval=options.get("interval")))
+        directions = directions_of(FinishingOptions(**options), task)
+        return fit_baseline(
+            job.baseline, inputs._replace(interval=options.get("interval"), directions=directions)
+        )
     assert study is not None
     method = job.method
     model = study.best_model(**options, refine=method == "refined", distill=method == "distilled")
-    is_taught_on_target = method == "distilled" and task.unlabelled is not None and study.sees == "source"
+    is_taught_on_target = (
+        method in ("distilled", "rules") and task.unlabelled is not None and study.sees == "source"
+    )
     return Fitted.of(model, "target_features" if is_taught_on_target else study.sees)
 
 

@@ -13,8 +13,6 @@ from shiftprune.evaluation import find_weak_spots
 from shiftprune.evaluation.breakdowns import breakdown_columns
 from shiftprune.experiment.descriptions import domain_column
 from shiftprune.experiment.plan import Plan
-from shiftprune.finishing.options import finishing_of
-from shiftprune.finishing.rules.teaching import rule_count
 from shiftprune.operations.destinations import INTERVALS, MODEL, PAGE
 from shiftprune.report import EXPORTS, Findings, cautions, interval_cautions, write_report
 from shiftprune.runtime.errors import InputError
@@ -39,7 +37,7 @@ def expected_entries(plan: Plan) -> list[str]:
         ("groups.csv",): runs_methods and any(map(breakdown_columns, plan.tasks.values())),
         ("backtest.csv",): runs_methods and study.backtest,
         (INTERVALS,): runs_methods and any(task.outcome.has_interval for task in plan.tasks.values()),
-        ("rules.csv", "curves.csv", "rule_front.csv"): runs_methods and rule_count(finishing_of(study)),
+        ("rules.csv", "curves.csv", "rule_front.csv"): plan.n_rules,
         (MODEL,): runs_methods and study.log.models,
         ("proxies.csv", "pairs.csv"): n_screenings,
         ("proxies_by_dataset.csv",): n_screenings > 1,

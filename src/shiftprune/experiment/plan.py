@@ -16,6 +16,8 @@ from shiftprune.finishing.adaptation import FEWEST_ROWS
 from shiftprune.finishing.families import teacher_shares
 from shiftprune.finishing.intervals import check_level
 from shiftprune.finishing.options import changed, finishing_of
+from shiftprune.finishing.rules.constraints import CONSTRAINTS, constraint_options, directions_of
+from shiftprune.finishing.rules.teaching import rule_count
 from shiftprune.pool import PoolSettings, check_pool_fits
 from shiftprune.report import FROZEN
 from shiftprune.runtime.errors import InputError
@@ -40,6 +42,7 @@ class Plan:
         self._searches = study.searches()
         self._screened = [entry for entry in study.proxies if isinstance(entry, TopProxies)]
         self._screens = command == "screen" or bool(self._screened)
+        self.n_rules = rule_count(finishing_of(study)) if command == "run" else None
         self._check_settings()
         self.cuts: dict[str, Cuts] = {}
         for dataset in dict.fromkeys(study.datasets):
@@ -55,7 +58,8 @@ class Plan:
         check_level(study.interval, *(task.outcome for task in self.tasks.values()))
         self.name = study.name or ", ".join(self.tasks)
         # Data counts by its content, wherever the file is.
-        settings = study.model_dump(mode="json", exclude={"datasets", "description", "search"})
+        unset = (name for name in CONSTRAINTS if not getattr(study, name))
+        settings = study.model_dump(mode="json", exclude={"datasets", "description", "search", *unset})
         settings = {name: value for name, value in settings.items() if value is not None}
         self._cache_keys = CacheKeys()
         self.key = digest(
@@ -144,8 +148,12 @@ class Plan:
             searched, finishing=self._finishing(searched, "teacher"), families=self.study.taught_baselines()
         )
         followers = [replace(pruned, method="refined")] if self.study.refine else []
-        if self.study.distill is not False and searched.pool.member == "tree":
+        distills = not self.n_rules if self.study.distill is None else self.study.distill
+        if distills and searched.pool.member == "tree":
             followers.append(replace(taught, method="distilled"))
+        if self.n_rules:
+            finishing = {**taught.finishing, "rules": self.n_rules, **self._constraints(self.task_of(taught))}
+            followers.append(replace(taught, method="rules", finishing=finishing))
         if self.study.adapt:
             followers += self._kept_from([pruned, *followers][-1])
         followers += self._baseline_jobs(taught, "proxy", "search")
@@ -175,6 +183,10 @@ class Plan:
         options = changed(finishing_of(self.study, teacher=teacher))
         return {**job.finishing, **{name: options[name] for name in names if name in options}}
 
+    def _constraints(self, task: Task) -> dict[str, list[str]]:
+        options = constraint_options(directions_of(finishing_of(self.study), task))
+        return {option: names for option, names in options.items() if names}
+
     def _baseline_jobs(self, beside: MethodJob, *needing: str, without: str = "") -> Iterator[MethodJob]:
         """The baselines with these needs, each with only as much of `beside` as it needs."""
         for name, settings in self._baselines.items():
@@ -185,9 +197,12 @@ class Plan:
                 unneeded: dict[str, Any] = {
                     need: None for need in ("pool", "size", "search") if need not in needs
                 }
+                is_bound = baseline_named(name).takes_constraints
+                constraints = self._constraints(self.task_of(beside)) if is_bound else {}
                 yield replace(
                     beside,
                     **unneeded,
+                    finishing={**beside.finishing, **constraints},
                     method=name,
                     baseline=settings,
                     objectives=beside.objectives
@@ -232,12 +247,14 @@ class Plan:
         for search in self._searches if self.command == "run" else ():
             check_search(search, n_objectives)
         others = {pool.member for pool in self._pools} - {"tree"}
-        for option in ("refine", "distill", "teacher") if self.command == "run" and others else ():
+        for_trees = ("refine", "distill", "teacher", "rules", *CONSTRAINTS)
+        for option in for_trees if self.command == "run" and others else ():
             if getattr(self.study, option):
                 raise InputError(
                     f"--{option} needs `member: tree`, not {min(others)}. Leave one of them out."
                 )
-        if self.study.teacher is not None and self.study.distill is False and "blend" not in self._baselines:
+        is_taught = self.study.distill is not False or self.n_rules or "blend" in self._baselines
+        if self.study.teacher is not None and not is_taught:
             raise InputError("`teacher` is what `distill` teaches, and that is off. Leave one of them out.")
         for entry in self._screened if self.command == "run" else ():
             if self.study.backtest:
@@ -269,6 +286,8 @@ class Plan:
     def _check_task(self, task: Task) -> None:
         for pool in self._pools:
             check_pool_fits(task, pool)
+        if self.n_rules:
+            self._constraints(task)
         for objectives in self._named_objectives(task) if self.command == "run" else ():
             check_objectives(objectives, task)
 

@@ -22,6 +22,7 @@ from shiftprune.experiment.screenings import ScreenedProxies, join_parts, run_pa
 from shiftprune.experiment.wording import as_flags
 from shiftprune.experiment.work_folders import claim
 from shiftprune.experiment.workers import Call, Failure, Workers, attempt, open_workers
+from shiftprune.finishing.rules.constraints import CONSTRAINTS
 from shiftprune.report import Findings
 from shiftprune.runtime.output_folder import OutputFolder
 from shiftprune.runtime.progress import progress
@@ -111,6 +112,8 @@ class _Runner:
         shown = flatten(settings) | flatten(study.pools()[0].model_dump() | study.pool, "pool.")
         if self.plan.command == "run":
             shown |= flatten(values_tried(study.searches()), "search.")
+            constraints = {name: getattr(study, name) or None for name in CONSTRAINTS}
+            shown |= flatten({"rules": self.plan.n_rules, **constraints})
         # `mlflow run` has logged parameters of its own, whose values cannot be replaced.
         self.parent.log_params(
             {f"study.{name}": text for name, text in shown.items() if name != "description"}

@@ -114,8 +114,10 @@ class StudyFile(pydantic.create_model("FinishingKeys", __base__=Settings, **_FIN
     # Each section is a grid of its own, so that algorithms with different options can be compared.
     search: Annotated[tuple[dict[str, Any], ...], _Listed, _Some] = ({},)
     generations: _Generations = DEFAULT_GENERATIONS
-    # Unless it is set, a pool is distilled if its members are trees.
+    # Unless it is set, a pool is distilled if its members are trees and no rules are asked for.
     distill: bool | None = None
+    increasing: Annotated[tuple[_Text, ...], _Listed] = ()
+    decreasing: Annotated[tuple[_Text, ...], _Listed] = ()
     adapt: bool = False
     backtest: Annotated[int, Field(ge=1, strict=True)] | None = None
     # Unless it is set, a backtest implies it.

@@ -10,9 +10,12 @@ from shiftprune.finishing.calibrating import calibrate
 from shiftprune.finishing.distillation import distill_trees
 from shiftprune.finishing.families import teacher_families
 from shiftprune.finishing.intervals import check_level, with_interval
+from shiftprune.finishing.lesson import Lesson
 from shiftprune.finishing.linear import fit_linear
 from shiftprune.finishing.options import FinishingOptions
 from shiftprune.finishing.refinement import refine_trees
+from shiftprune.finishing.rules.constraints import constraint_options, directions_of
+from shiftprune.finishing.rules.teaching import Taught, rule_count, teach_rules
 from shiftprune.finishing.teacher import Teacher
 from shiftprune.finishing.weighting import fit_weights, merged_weights
 from shiftprune.model.linear import LinearPart
@@ -77,16 +80,21 @@ def build_model(
     shares = merged_weights(members, fit_weights(pool, task, members) if weighted and not refine else weights)
     if len(shares) < len(members):
         parts, members = subset(pool, shares.index, task.encoder), shares.index.to_numpy()
-    distill = distills(recipe, isinstance(parts, TreeMembers))
+    n_rules, directions = rule_count(recipe, isinstance(parts, TreeMembers)), directions_of(recipe, task)
+    distill = distills(recipe, isinstance(parts, TreeMembers)) and not n_rules
     factors, scale = shares.to_numpy(copy=True), task.outcome.averaged_scale(pool.scale)
     if refine:
         parts, factors, scale = refine_trees(parts, task), np.ones(len(parts)), task.outcome.score_scale
     model = _calibrated(task, parts, members, factors, scale)
-    teacher = {family.name: share for family, share in mix} if distill else None
-    if distill:
+    teacher = {family.name: share for family, share in mix} if distill or n_rules else None
+    if n_rules:
+        lesson = Lesson.of(Teacher.fit(mix, task, pool, model), task, cast(TreeMembers, parts))
+        model = rule_model(task, teach_rules(pool, members, task, lesson, n_rules, directions))
+    elif distill:
         parts, linear = distill_trees(cast(TreeMembers, parts), Teacher.fit(mix, task, pool, model), task)
         model = _calibrated(task, parts, members, np.ones(len(parts)), task.outcome.score_scale, linear)
-    settings = vars(recipe) | {"distill": distill, "teacher": teacher}
+    settings = vars(recipe) | {"distill": distill, "teacher": teacher, "rules": n_rules}
+    settings |= constraint_options(directions)
     model = with_interval(model, task, recipe.interval)
     return _described(model, task, size=len(members), pool_size=len(pool), **settings)
 
@@ -99,6 +107,12 @@ def distills(recipe: FinishingOptions, of_trees: bool) -> bool:
     if is_asked and not of_trees:
         raise InputError("Only trees can be distilled: a grown pool with member='tree', or a forest.")
     return is_asked or (recipe.distill == "auto" and of_trees and not (recipe.weighted or recipe.refine))
+
+
+def rule_model(task: Task, taught: Taught) -> Model:
+    """A calibration's slope is positive, so it keeps the constraints."""
+    parts, scale = taught.parts, task.outcome.score_scale
+    return _calibrated(task, parts, taught.origins, np.ones(len(parts)), scale, taught.linear)
 
 
 def blend(pool: Pool, task: Task, members: Sequence[int] | np.ndarray, teacher: Any = None) -> Teacher:

@@ -42,7 +42,9 @@ class XGBoost(Library):
             thread_count(),
             set(training.features.categories),
         )
-        fixed = training.target.objective(cls.name) | {"seed": seed, "nthread": threads}
+        fixed = (
+            training.target.objective(cls.name) | {"seed": seed, "nthread": threads} | training.constraints
+        )
         types = ["c" if at in categories else "q" for at in range(training.train.matrix.shape[1])]
         layout: dict[str, Any] = {"feature_types": types, "enable_categorical": True, "nthread": threads}
         fitted, held_out = (
@@ -137,7 +139,7 @@ class CatBoost(Library):
                 "allow_writing_files": False,
                 "verbose": False,
             }
-            chosen = defaults | settings.parameters | fixed
+            chosen = defaults | settings.parameters | fixed | training.constraints
             booster = catboost.CatBoost({name: value for name, value in chosen.items() if value is not None})
             return cls(booster.fit(train, eval_set=validation))
         except catboost.CatBoostError as error:
@@ -200,7 +202,7 @@ class LightGBM(Library):
         )
         try:
             booster = lightgbm.train(
-                settings.parameters | fixed,
+                settings.parameters | fixed | training.constraints,
                 train,
                 settings.max_rounds,
                 valid_sets=[train.create_valid(held_out.matrix, held_out.encoded, held_out.weights)],

@@ -1,5 +1,6 @@
 """The matrix that another library is fitted on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -57,6 +58,11 @@ class Features:
         """The positions of the features that are codes of levels."""
         kinds = [] if self.encoded else [column.kind for column in self.encoder.columns]
         return [position for position, kind in enumerate(kinds) if kind == "category"]
+
+    def signs(self, directions: Mapping[str, int]) -> list[int]:
+        """Each feature's monotone constraint, given those of the columns."""
+        by_column = [directions.get(column.name, 0) for column in self.encoder.term_columns]
+        return [by_column[at] for at in self.encoder.feature_columns] if self.encoded else by_column
 
     def transform(self, frame: pd.DataFrame) -> np.ndarray:
         """NaN stands for a missing number, and for a level that training never saw."""

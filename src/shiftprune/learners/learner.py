@@ -1,7 +1,7 @@
 """A whole model of another library, which takes raw rows like our own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import packages_distributions
 from os import PathLike
 from pathlib import Path
@@ -121,7 +121,8 @@ def settings_of(name: str, parameters: Mapping[str, object] | None, calendar: bo
     return settings
 
 
-def prepare(task: Task, settings: LearnerSettings) -> Training:
+def prepare(task: Task, settings: LearnerSettings, directions: Mapping[str, int] | None = None) -> Training:
+    """A date with one of the `directions` loses its calendar parts, which rise and fall."""
     train, validation = task.splits["train"], task.splits["validation"]
     encoded = settings.columns == "encoded"
     features = (
@@ -129,12 +130,15 @@ def prepare(task: Task, settings: LearnerSettings) -> Training:
         if encoded
         else Features.fit(task.encoder, train.frame, calendar=settings.calendar)
     )
+    if directions:
+        features = replace(features, encoder=features.encoder.without_calendar(directions))
 
     def labelled(split: Split) -> LabelledMatrix:
         encoded_labels = task.outcome.library_labels(split.labels)
         return LabelledMatrix(features.transform(split.frame), split.labels, encoded_labels, split.weights)
 
-    return Training(features, task.outcome, labelled(train), labelled(validation))
+    signs = features.signs(directions) if directions else ()
+    return Training(features, task.outcome, labelled(train), labelled(validation), signs=signs)
 
 
 def fit_prepared(name: str, training: Training, settings: LearnerSettings, seed: int) -> Learner:

@@ -36,6 +36,13 @@ class Training(NamedTuple):
     validation: LabelledMatrix
     # Scores of both splits for XGBoost to start from.
     offsets: Sequence[np.ndarray | None] = (None, None)
+    # For a booster: 1 for each feature with which the score may never fall, -1 if it may never rise, or 0.
+    signs: Sequence[int] = ()
+
+    @property
+    def constraints(self) -> dict[str, tuple[int, ...]]:
+        """The parameter by which every booster takes the `signs`."""
+        return {"monotone_constraints": tuple(self.signs)} if any(self.signs) else {}
 
     def column_share(self, share: float) -> float:
         """`share`, raised so that it leaves a narrow table enough columns."""

@@ -19,6 +19,8 @@ from shiftprune.finishing.building import distills
 from shiftprune.finishing.families import teacher_families
 from shiftprune.finishing.intervals import check_level
 from shiftprune.finishing.options import FinishingOptions, finishing_of
+from shiftprune.finishing.rules.constraints import directions_of
+from shiftprune.finishing.rules.teaching import rule_count
 from shiftprune.pool import PoolSettings, grow_pool
 from shiftprune.pool.settings import DEFAULT_TREES
 from shiftprune.proxies import DEFAULT_PROXY, DEFAULT_SIZE
@@ -128,8 +130,10 @@ class PruningEstimator(FinishingOptions, BaseEstimator, ABC):
             raise InputError(
                 "pool_params takes no n_trees or seed. Use the n_trees and random_state options."
             )
-        recipe = finishing_of(self)
-        distills(recipe, (self.pool_params or {}).get("member", "tree") == "tree")
+        recipe, of_trees = finishing_of(self), (self.pool_params or {}).get("member", "tree") == "tree"
+        distills(recipe, of_trees)
+        rule_count(recipe, of_trees)
+        directions_of(recipe, task)
         teacher_families(recipe.teacher, task.outcome)
         check_level(recipe.interval, task.outcome)
         check_objectives(self.proxy, task, direction)

@@ -11,6 +11,8 @@ from scipy.sparse import issparse
 from shiftprune.encoding import Column, Encoder
 from shiftprune.finishing.intervals import check_level
 from shiftprune.finishing.options import FINISHING_OPTIONS, FinishingOptions, changed
+from shiftprune.finishing.rules.constraints import directions_of
+from shiftprune.finishing.rules.teaching import rule_count
 from shiftprune.model import Model
 from shiftprune.pool.foreign.adopting import adopt_ensemble
 from shiftprune.pool.foreign.ensembles import (
@@ -70,7 +72,7 @@ def prune(
             were fitted: a pandas, polars or pyarrow table, an array or a sparse matrix.
         size: The number of members to keep, or "auto"; see `create_study`.
         X_train, y_train: The rows that the ensemble was fitted on, in the same order. With them, selection
-            uses out-of-bag rows too if the ensemble can tell them. `refine` needs them.
+            uses out-of-bag rows too if the ensemble can tell them. `refine`, `distill` and `rules` need them.
         proxy: The fitness. By default "oob/brier+validation/brier", or the second alone without such rows.
             Regression has `mse` in place of `brier`.
         n_generations: The length of the search.
@@ -119,6 +121,8 @@ def prune(
         parse_text=False,
     )
     check_level(recipe.interval, rows.outcome)
+    rule_count(recipe, is_convertible(ensemble))
+    directions_of(recipe, rows)
     inputs = None
     if not is_convertible(ensemble):
         rows = _with_long_integers_as_codes(rows)

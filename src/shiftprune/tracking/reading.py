@@ -110,11 +110,21 @@ def read_findings(
         ],
         run_command=experiments[0].overview.run_command if len(experiments) == 1 else "",
         n_experiments=len(experiments),
-        printouts={run: data["rules"] for run, data in stored.items() if "rules" in data},
+        printouts=_printouts(store, stored, kept),
         subgroups={run: data["groups"] for run, data in stored.items() if data.get("groups")},
         backtests=dict(_backtests(store, experiments, names, stored)),
         intervals={run: data["interval"] for run, data in stored.items() if "interval" in data},
     )
+
+
+def _printouts(store: Store, stored: dict[str, Any], kept: dict[str, Choice]) -> dict[str, dict[str, Any]]:
+    """A refit is shipped in place of its run, so its rules are shown, beside the costs that were measured."""
+    printouts = {run_id: data["rules"] for run_id, data in stored.items() if "rules" in data}
+    for run_id, choice in kept.items():
+        if choice.refit and run_id in printouts:
+            own = read_json(store, choice.refit.info.run_id, EVALUATION_FILE)["rules"]
+            printouts[run_id] = own | {"costs": printouts[run_id]["costs"]}
+    return printouts
 
 
 def _backtests(

@@ -12,7 +12,13 @@ from shiftprune.report import OURS
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.tracking.failures import brief
 from shiftprune.tracking.models import model_exists
-from shiftprune.tracking.results import find_experiment, finished_children, read_evaluation, read_overview
+from shiftprune.tracking.results import (
+    Overview,
+    find_experiment,
+    finished_children,
+    read_evaluation,
+    read_overview,
+)
 from shiftprune.tracking.store import KEY_TAG, KIND_TAG, MODEL_TAG, Store
 from shiftprune.tracking.uses import model_id_of
 from shiftprune.tracking.versions import (
@@ -24,7 +30,7 @@ from shiftprune.tracking.versions import (
 )
 
 ALIAS = "champion"
-_USUAL = ("adapted", "distilled")
+_USUAL = ("adapted", "rules", "distilled")
 _CHOOSING_SPLIT = "ood_validation"
 _EXPERIMENT_KINDS = ("run", "screen", "screening")
 
@@ -114,9 +120,20 @@ def candidates(store: Store, parent_id: str) -> dict[str, list[Run]]:
     for run in finished_children(store, parent_id, overview := read_overview(store, parent_id)):
         # A refit learns from the rows that `adapted` was adapted to.
         is_outdone = overview.refit and run.data.params.get("method") == "adapted"
-        if MODEL_TAG in run.data.tags and run.data.tags[KIND_TAG] == "method" and not is_outdone:
+        if (
+            MODEL_TAG in run.data.tags
+            and run.data.tags[KIND_TAG] == "method"
+            and not is_outdone
+            and _is_as_asked(run, overview)
+        ):
             found.setdefault(run.data.params["dataset"], []).append(run)
     return {dataset: runs for dataset, runs in found.items() if any(map(_is_ours, runs))}
+
+
+def _is_as_asked(run: Run, overview: Overview) -> bool:
+    """Rules and constraints are demands, which a model without them does not meet by scoring better."""
+    demands = {"increasing", "decreasing", *["rules"] * _is_ours(run)}
+    return demands & overview.settings.keys() <= run.data.params.keys()
 
 
 def to_ship(store: Store, parent_id: str, runs: list[Run]) -> Choice:

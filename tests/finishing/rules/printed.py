@@ -70,7 +70,7 @@ def _slots(dates, cycle):
     days = (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
     slots = {
         "hour": dates.dt.hour,
-        "weekday": dates.dt.weekday,
+        "weekday": dates.dt.day_of_week,
         "season": (days * 48 / 365.2425).round() % 48,
     }
     return slots[cycle].map(dict(enumerate(_CYCLES[cycle])))

@@ -68,7 +68,9 @@ def test_a_constrained_date_has_no_calendar_parts_and_a_constraint_implies_rules
 
 @pytest.mark.parametrize("library", ["xgboost", "catboost", "lightgbm"])
 def test_the_boosters_take_the_same_constraints(library):
-    settings = settings_of(library, {"learning_rate": 0.3}).model_copy(update={"max_rounds": 15})
+    settings = settings_of(library, {"learning_rate": 0.3}, calendar=True).model_copy(
+        update={"max_rounds": 15}
+    )
     learner = fit_prepared(library, prepare(grown("regression")[1], settings, DIRECTIONS), settings, 0)
     assert worst_step(learner.scores, model_of("regression"), "regression") < 1e-6
 

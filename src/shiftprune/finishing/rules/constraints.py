@@ -16,11 +16,13 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.tables.values import as_list, find_column
 from shiftprune.task.task import Task
 
+CONSTRAINTS = {"increasing": 1, "decreasing": -1}
+
 
 def directions_of(recipe: FinishingOptions, task: Task) -> dict[str, int]:
     """1 for each `increasing` column and -1 for each `decreasing` one, named as the table names them."""
     kinds, directions = {column.name: column.kind for column in task.encoder.columns}, dict[str, int]()
-    for option, direction in (("increasing", 1), ("decreasing", -1)):
+    for option, direction in CONSTRAINTS.items():
         for given in as_list(getattr(recipe, option)):
             name = find_column(given, kinds, f"`{option}`", "It must be one that the model reads.")
             if task.outcome.shape:
@@ -33,9 +35,22 @@ def directions_of(recipe: FinishingOptions, task: Task) -> dict[str, int]:
                     f"`{option}` needs a number or a date, and {name!r} is a category, whose levels have no "
                     "order. Write them as numbers, or leave it out."
                 )
+            if task.encoder.exposure and name == task.encoder.exposure.name:
+                raise InputError(
+                    f"`{option}` {name!r} is the `exposure`, to which every prediction is in proportion. "
+                    "Leave it out."
+                )
             if directions.setdefault(name, direction) != direction:
                 raise InputError(f"{name!r} is both `increasing` and `decreasing`. Choose one of them.")
     return dict(sorted(directions.items()))
+
+
+def constraint_options(directions: Mapping[str, int]) -> dict[str, list[str]]:
+    """The inverse of `directions_of`."""
+    return {
+        option: [name for name, own in directions.items() if own == direction]
+        for option, direction in CONSTRAINTS.items()
+    }
 
 
 def demanded_signs(
