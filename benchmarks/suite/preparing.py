@@ -52,7 +52,7 @@ def write_study(out: Path, tables: dict[str, pd.DataFrame], kind: str = "binary"
             for name, table in tables.items()
         ],
         "seeds": [0, 1, 2],
-        "baselines": ["xgboost", "catboost", "linear", "blend"],
+        "baselines": ["xgboost", "catboost", "linear", "blend", "no_pool"],
         "tuning_trials": TUNING_TRIALS,
         "log": {"models": False, "pictures": False},
     }
