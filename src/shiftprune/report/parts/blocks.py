@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from shiftprune.report.parts.headlines import headline_of
+from shiftprune.report.parts.verdict import Verdict
 from shiftprune.report.results.statistics import ALL_DATASETS
 
 UNDEFINED = "n/a"
@@ -55,7 +56,7 @@ class Commands:
     commands: Sequence[str]
 
 
-Block = str | Table | Picture | Items | Facts | Commands
+Block = str | Table | Picture | Items | Facts | Commands | Verdict
 
 
 def number(value: Any, spec: str = ".4f") -> str:
