@@ -20,14 +20,16 @@ from shiftprune.runtime.threads import thread_count
 
 def run(bench: Bench) -> None:
     options, splits, fits = bench.options, bench.work / "splits", bench.work / f"autogluon-{thread_count()}"
-    names = export_splits(options.suite, splits)
+    names = export_splits(options.suite, splits, ["binary"])
     interpreter = [options.python] if options.python else ["uv", "run", "--no-project"]
 
     def fit(name: str, n_trees: int) -> tuple[float, float]:
         """The seconds, and the AUC on `ood_validation`."""
         (X, y), (X_val, y_val), (shifted, labels) = (
             (
-                (rows := pd.read_parquet(splits / name / f"{split}.parquet")).drop(columns="label"),
+                (rows := pd.read_parquet(splits / name / f"{split}.parquet")).drop(
+                    columns=["label", "domain"]
+                ),
                 rows["label"],
             )
             for split in ("train", "validation", "ood_validation")
@@ -43,13 +45,14 @@ def run(bench: Bench) -> None:
     pairs = []
     for name in options.tasks or names:
         ours, auc = fit(name, bench.sized(10_000, 150))
-        arguments = [splits, fits, "--tasks", name, "--seeds", 0, "--cpus", thread_count()]
+        arguments = ["autogluon", splits, fits, "--tasks", name, "--seeds", 0, "--cpus", thread_count()]
+        arguments.append("--no-networks")
         ended = subprocess.run([*interpreter, PEER, *map(str, arguments)], capture_output=True, text=True)
         if ended.returncode:
             sys.exit(ended.stderr)
         theirs = json.loads((fits / name / "seed-0.json").read_text())["fit_seconds"]
         given = pd.read_parquet(fits / name / "seed-0.parquet").query("split == 'ood_validation'")
-        quality = f"Shifted AUC {auc:.4f}, {roc_auc_score(given['label'], given['probability']):.4f}"
+        quality = f"Shifted AUC {auc:.4f}, {roc_auc_score(given['label'], given['prediction']):.4f}"
         bench.compare(f"`fit` on `{name}`", ours, "AutoGluon", theirs, quality)
         pairs.append((ours, theirs))
     ours, theirs = map(statistics.geometric_mean, zip(*pairs, strict=True))

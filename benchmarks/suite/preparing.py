@@ -1,5 +1,6 @@
-"""Write the suite's tables, the study file that runs them, and the splits that AutoGluon reads."""
+"""Write the suite's tables, the study file that runs them, and the splits that the peers read."""
 
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from benchmarks.suite.trends import TRENDS
 from shiftprune.runtime.errors import InputError, unknown
 
 RECIPES = {recipe.name: recipe for recipe in (*BINARY, *MULTICLASS, *REGRESSION, *TRENDS)}
-STUDY_FILE = "suite.yaml"
+STUDIES = {"binary": "suite", "multiclass": "multiclass", "regression": "regression", "trends": "trends"}
 KINDS = {"binary": BINARY, "multiclass": MULTICLASS, "regression": REGRESSION}
 TUNING_TRIALS = 5
 
@@ -57,25 +58,34 @@ def write_study(out: Path, tables: dict[str, pd.DataFrame], kind: str = "binary"
         "log": {"models": False, "pictures": False},
     }
     text = yaml.safe_dump(study, sort_keys=False, default_flow_style=None)
-    (out / (STUDY_FILE if kind == "binary" else f"{kind}.yaml")).write_text(text, encoding="utf-8")
+    (out / f"{STUDIES[kind]}.yaml").write_text(text, encoding="utf-8")
 
 
-def export_splits(prepared: Path, out: Path) -> list[str]:
+def export_splits(prepared: Path, out: Path, kinds: Sequence[str], names: Sequence[str] = ()) -> list[str]:
     """Write out/TASK/SPLIT.parquet with the very rows that `shiftprune run` uses. Return the tasks' names."""
-    if not (prepared / STUDY_FILE).is_file():
-        raise InputError(f"{prepared} has no {STUDY_FILE}. Make it with `prepare --out {prepared}`.")
-    names = []
-    for options in yaml.safe_load((prepared / STUDY_FILE).read_text(encoding="utf-8"))["datasets"]:
-        task = sp.load_task(prepared / options.pop("data"), **options)
-        (out / task.name).mkdir(parents=True, exist_ok=True)
-        for name, split in task.splits.items():
-            rows = split.frame.assign(label=split.labels).set_axis(split.positions)
+    studies = [prepared / f"{STUDIES[kind]}.yaml" for kind in kinds]
+    if not any(map(Path.is_file, studies)):
+        raise InputError(f"{prepared} has no {studies[0].name}. Make it with `prepare --out {prepared}`.")
+    datasets = {
+        Path(options["data"]).stem: options
+        for study in filter(Path.is_file, studies)
+        for options in yaml.safe_load(study.read_text(encoding="utf-8"))["datasets"]
+    }
+    for name in set(names) - datasets.keys():
+        raise unknown("task", name, datasets)
+    for name in names or datasets:
+        task = sp.load_task(**datasets[name] | {"data": prepared / datasets[name]["data"]})
+        (out / name).mkdir(parents=True, exist_ok=True)
+        (out / name / "task.json").write_text(json.dumps({"kind": task.outcome.kind}))
+        for split_name, split in task.splits.items():
+            # The years of a task with a trend are its domains.
+            domains = split.times if split.domains is None else split.domains
+            rows = split.frame.assign(label=split.labels, domain=domains).set_axis(split.positions)
             # Otherwise the training rows would list the levels that only shifted rows have.
             for column in rows.select_dtypes("category"):
                 rows[column] = rows[column].cat.remove_unused_categories()
-            rows.to_parquet(out / task.name / f"{name}.parquet")
-        names.append(task.name)
-    return names
+            rows.to_parquet(out / name / f"{split_name}.parquet")
+    return list(names or datasets)
 
 
 def _credit(recipe: Recipe) -> str:

@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from benchmarks import markdown
 from benchmarks.suite.scores import Fit, Scores
 from shiftprune.evaluation import Estimate, estimate, paired_difference
+from shiftprune.report.experiment_page.across_section import deviation_table
+from shiftprune.report.parts.exports import latex
+from shiftprune.report.results.across_datasets import lead_tests
 from shiftprune.runtime.errors import unknown
 
 # The source rows that are shown beside each shifted split, so that tuning need not see a test split.
 SOURCE_SPLITS = {"ood_test": "id_test", "ood_validation": "validation"}
-RIVALS = ("xgboost", "catboost", "autogluon", "blend", "pruned")
+RIVALS = ("xgboost", "catboost", "autogluon", "tabm", "anchorboosting", "no_pool", "blend", "pruned")
 _SHOWN = {"auc": ("AUC", "log_loss", "log loss"), "r2": ("R²", "coverage", "coverage")}
+
+
+def headline_name(scores: Scores, split: str) -> str:
+    return _SHOWN[next(iter(scores.values()))[split].headline][0]
 
 
 def results_table(scores: Scores, split: str) -> str:
@@ -44,7 +52,7 @@ def results_table(scores: Scores, split: str) -> str:
 
 
 def differences_table(scores: Scores, split: str, method: str, rivals: Sequence[str] = RIVALS) -> str:
-    """A column for each rival that ran: the figure of `method` minus theirs, with its 95% interval."""
+    """A column for each rival that ran: `method`'s figure minus theirs, with its 95% interval over rows."""
     methods, tasks = {fit.method for fit in scores}, _tasks(scores)
     if method not in methods:
         raise unknown("method", method, sorted(methods), "Name one that ran with --method.")
@@ -61,6 +69,51 @@ def differences_table(scores: Scores, split: str, method: str, rivals: Sequence[
     names = [*(f"`{task}`" for task in tasks), "Mean", "Tasks ahead"]
     header = [f"`{method}` minus, on `{split}`", *(f"`{rival}`" for rival in rivals)]
     return markdown.table(header, zip(names, *columns, strict=True))
+
+
+def tests_across_tasks(scores: Scores, split: str, method: str, rivals: Sequence[str]) -> pd.DataFrame:
+    """The `lead_tests` of `method` against each rival, on the tasks that both ran."""
+    return lead_tests(
+        {
+            rival: [difference(scores, split, method, rival, [task]).value for task in _tasks(scores)]
+            for rival in rivals
+            if rival != method
+        }
+    )
+
+
+def across_table(scores: Scores, split: str, method: str, rivals: Sequence[str] = RIVALS) -> str:
+    """A row for each rival, with the task as the unit. Holm's correction is for these rows."""
+    rows = [
+        [
+            f"`{lead.second}`",
+            str(lead.n_datasets),
+            _interval(Estimate(lead.difference, lead.difference_low, lead.difference_high)),
+            f"{lead.median:+.4f}",
+            f"{lead.wins}, {lead.ties}, {lead.losses}",
+            f"{lead.p_value:.3f}",
+            f"{lead.p_holm:.3f}",
+        ]
+        for lead in tests_across_tasks(scores, split, method, rivals).itertuples()
+    ]
+    header = ["Tasks", "Mean (95% interval over tasks)", "Median", "Wins, ties, losses", "Wilcoxon's p"]
+    return markdown.table([f"`{method}` minus, on `{split}`", *header, "Holm's p"], rows)
+
+
+def by_run(scores: Scores, split: str, methods: Sequence[str]) -> pd.DataFrame:
+    """The `variant`, `dataset` and `score` of each fit of these methods, in their order."""
+    rows = [
+        (method, fit.task, splits[split].metrics[splits[split].headline])
+        for method in dict.fromkeys(methods)
+        for fit, splits in scores.items()
+        if fit.method == method
+    ]
+    return pd.DataFrame(rows, columns=["variant", "dataset", "score"])
+
+
+def latex_table(scores: Scores, split: str, methods: Sequence[str]) -> str:
+    caption = f"Mean and standard deviation over seeds of {headline_name(scores, split)} on {split}"
+    return latex(deviation_table(caption, by_run(scores, split, methods)))
 
 
 def difference(scores: Scores, split: str, method: str, rival: str, tasks: Sequence[str]) -> Estimate:

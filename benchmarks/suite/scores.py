@@ -1,4 +1,4 @@
-"""Read each method's evaluations: ours from MLflow, and AutoGluon's from its probabilities."""
+"""Read each method's evaluations: ours from MLflow, and the peers' from their predictions."""
 
 import json
 import tempfile
@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import mlflow
+import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 
-from shiftprune.evaluation import Evaluation, evaluate
+from shiftprune.evaluation import Evaluation, evaluate, is_held_out
 from shiftprune.runtime.errors import InputError
+from shiftprune.targets import Answers
+from shiftprune.targets.metrics.numbers import evaluate_numbers
 from shiftprune.tracking import EVALUATION_FILE
 
 
@@ -32,23 +35,32 @@ def read_runs(outs: Sequence[Path], store_uris: Sequence[str] = ()) -> Scores:
     return {fit: _stored_evaluations(run_id, stores) for fit, run_id in run_ids.items()}
 
 
-def read_autogluon(folder: Path, ours: Scores) -> Scores:
-    """AutoGluon's finished fits, for the tasks and seeds that we ran."""
+def read_peer(folder: Path, ours: Scores) -> Scores:
+    """A peer's finished fits, for the tasks and seeds that we ran."""
     scores: Scores = {}
     for (task, seed), beside in {(fit.task, fit.seed): splits for fit, splits in ours.items()}.items():
         path = folder / task / f"seed-{seed}.parquet"
         if not path.with_suffix(".json").exists():
             continue
+        record = json.loads(path.with_suffix(".json").read_bytes())
         splits = dict(iter(pd.read_parquet(path).groupby("split")))
         if any(len(splits.get(name, ())) != each.metrics["n_rows"] for name, each in beside.items()):
-            raise InputError(f"{path} has other rows than our runs of {task}. Fit AutoGluon again.")
-        scores[Fit("autogluon", task, seed)] = {
-            name: evaluate(rows["label"].to_numpy(), rows["probability"].to_numpy())
-            for name, rows in splits.items()
+            raise InputError(f"{path} has other rows than our runs of {task}. Fit the peer again.")
+        scores[Fit(record["peer"], task, seed)] = {
+            name: _evaluated(splits[name], each.headline)
+            for name, each in beside.items()
+            if is_held_out(name, record.get("sees", "source"))
         }
     if not scores:
-        raise InputError(f"{folder} holds no AutoGluon fit of these tasks and seeds. Leave out --autogluon.")
+        raise InputError(f"{folder} holds no fit of these tasks and seeds. Leave it out of --peers.")
     return scores
+
+
+def _evaluated(rows: pd.DataFrame, headline: str) -> Evaluation:
+    labels, predictions = rows["label"].to_numpy(), np.array(rows["prediction"].tolist())
+    return (
+        evaluate(labels, predictions) if headline == "auc" else evaluate_numbers(labels, Answers(predictions))
+    )
 
 
 def _listed_runs(path: Path) -> dict[Fit, str]:
@@ -58,6 +70,10 @@ def _listed_runs(path: Path) -> dict[Fit, str]:
     if len(repeated := runs[runs.duplicated(["method", "dataset", "seed"])]):
         raise InputError(
             f"{path} has several variants of {repeated['method'].iloc[0]}. Run one proxy, size and pool."
+        )
+    if "split_seed" in runs and runs["split_seed"].nunique() > 1:
+        raise InputError(
+            f"{path} has other splits for each seed, and the suite has one cut. Leave out `resplit`."
         )
     return {Fit(run.method, run.dataset, run.seed): run.run_id for run in runs.itertuples()}
 

@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 pytest.importorskip("rdata", reason="needs `pip install --group suite`")
@@ -27,12 +28,12 @@ STAND_IN = """
 import pathlib, sys
 import pandas as pd
 
-splits, out = map(pathlib.Path, sys.argv[1:3])
+splits, out = map(pathlib.Path, sys.argv[2:4])
 for task in splits.iterdir():
-    rows = pd.concat(pd.read_parquet(path).assign(split=path.stem) for path in task.iterdir())
+    rows = pd.concat(pd.read_parquet(path).assign(split=path.stem) for path in task.glob("*.parquet"))
     (out / task.name).mkdir()
-    rows.assign(probability=rows["x"]).to_parquet(out / task.name / "seed-0.parquet")
-    (out / task.name / "seed-0.json").write_text("{}")
+    rows.assign(prediction=rows["x"]).to_parquet(out / task.name / "seed-0.parquet")
+    (out / task.name / "seed-0.json").write_text('{"peer": "autogluon"}')
 """
 
 
@@ -71,8 +72,9 @@ def test_a_run_and_a_peer_on_the_same_rows_are_joined(tmp_path, monkeypatch, cap
     suite.main(["autogluon", ".", "--out", "peer", "--python", sys.executable])
     capsys.readouterr()
 
-    suite.main(["table", "ours", "--autogluon", "peer", "--method", "pruned"])
-    results, differences = cells(capsys.readouterr().out)
+    files = ["--picture", "leads.png", "--ranks", "ranks.png", "--latex", "table.tex"]
+    suite.main(["table", "ours", "--peers", "peer", "--method", "pruned", *files])
+    results, differences, across = cells(capsys.readouterr().out)
     ours = pd.read_csv("ours/results.csv").query("method == 'pruned' and split == 'ood_test'")
     theirs = []
     for name, table in tables.items():
@@ -84,6 +86,10 @@ def test_a_run_and_a_peer_on_the_same_rows_are_joined(tmp_path, monkeypatch, cap
     assert results["pruned"]["Mean"] == f"{ours['auc'].mean():.4f}"
     assert results["pruned"]["Mean log loss"] == f"{ours['log_loss'].mean():.4f}"
     assert differences["Mean"]["autogluon"].startswith(f"{ours['auc'].mean() - np.mean(theirs):+.4f} (")
+    low, high = stats.ttest_1samp(ours["auc"] - theirs, 0).confidence_interval()
+    assert across["autogluon"]["Mean (95% interval over tasks)"].endswith(f"({low:+.4f}, {high:+.4f})")
+    assert f"{theirs[1]:.3f}" in (tmp_path / "table.tex").read_text()
+    assert all((tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in ("leads.png", "ranks.png"))
 
     suite.main(["table", "ours", "--method", "pruned", "--against", "full_pool", "--split", "ood_validation"])
     printed = capsys.readouterr().out

@@ -31,7 +31,7 @@ def expected_entries(plan: Plan) -> list[str]:
     conditions = {
         (PAGE, EXPORTS): True,
         ("variant_differences.csv",): has_variants,
-        ("ranks.csv",): has_variants and n_compared > 1,
+        ("ranks.csv", "across_datasets.csv"): has_variants and n_compared > 1,
         ("results.csv", "summary.csv"): runs_methods,
         ("differences.csv", "mean_differences.csv"): runs_methods and study.chosen_baselines(),
         ("groups.csv",): runs_methods and any(map(breakdown_columns, plan.tasks.values())),

@@ -11,6 +11,7 @@ import jinja2
 import pandas as pd
 
 from shiftprune.report.experiment_page import ablation_sections, context_sections, result_sections
+from shiftprune.report.experiment_page.across_section import across_section
 from shiftprune.report.experiment_page.backtest_section import backtest_section
 from shiftprune.report.experiment_page.decision_section import decision_section
 from shiftprune.report.experiment_page.interval_section import interval_section, interval_table
@@ -23,6 +24,7 @@ from shiftprune.report.parts.canvas import DOTS_PER_INCH
 from shiftprune.report.parts.exports import export_files
 from shiftprune.report.parts.headlines import by_headline
 from shiftprune.report.parts.spreadsheet import write_csv
+from shiftprune.report.results.across_datasets import leads_across_datasets
 from shiftprune.report.results.backtest import backtests_in
 from shiftprune.report.results.comparison import Comparison
 from shiftprune.report.results.findings import Findings
@@ -108,6 +110,7 @@ def _tables(
             yield "variant_differences", of_variants
             if len(comparison.datasets) > 1:
                 yield "ranks", mean_ranks(comparison)
+                yield "across_datasets", leads_across_datasets(comparison, of_variants)
     for _, overall in screenings:
         truth = {"truth": overall.truth} if len(screenings) > 1 else {}
         yield "proxies", overall.proxies.assign(**truth)
@@ -134,9 +137,12 @@ def _sections(
         yield "Rules", rule_section(printout)
     for group, overall in () if comparisons else screenings:
         yield "Decision", proxy_section(group, overall, findings.run_command)
-    for comparison in comparisons:
+    for comparison, of_variants in zip(comparisons, pairs, strict=True):
         if len(comparison.datasets) > 1 or comparison.runs["seed"].nunique() > 1:
             yield "On average", result_sections.headline(comparison)
+        if len(comparison.datasets) > 1 and len(of_variants):
+            leads = leads_across_datasets(comparison, of_variants)
+            yield "Across datasets", across_section(comparison, leads)
         yield "Ranks", rank_section(comparison)
     for comparison, of_variants in zip(comparisons, pairs, strict=True):
         # Where classes and numbers are mixed, each has its own sections.

@@ -65,6 +65,8 @@ def headline(comparison: Comparison) -> Iterator[Block]:
             f"95% interval {interval(row[f'{key}_low'], row[f'{key}_high'])}.",
             [f"Against {', '.join(against[words])}, it is {words}." for words in sorted(against)],
         )
+    if len(scores) and several:
+        yield "These verdicts are about these datasets only. For others, see Across datasets."
     if len(scores) and (differences["n_seeds"] > 1).any():
         yield (
             "A lead must hold both over rows and over seeds. With few seeds the second test is strict, so a "
