@@ -25,6 +25,16 @@ def test_metrics_match_scikit_learn(decimals):
     assert found["log_loss"] == pytest.approx(metrics.log_loss(labels, probabilities))
 
 
+def test_the_weighted_precision_curve_matches_scikit_learn():
+    random = np.random.default_rng(0)
+    probabilities, weights = random.random(300).round(2), random.integers(3, size=300) / 2
+    labels = random.random(300) < probabilities
+    found = evaluate(labels, probabilities, weights).metrics["average_precision"]
+    assert found == pytest.approx(
+        metrics.average_precision_score(labels, probabilities, sample_weight=weights)
+    )
+
+
 def test_a_worked_example():
     evaluation = evaluate([1, 0, 1, 1, 1, 0], [0.95, 0.92, 0.75, 0.65, 0.55, 0.15])
     # Recall rises by a quarter at the precisions 1, 2/3, 3/4 and 4/5.
@@ -36,7 +46,7 @@ def test_a_worked_example():
 
 def test_certain_mistakes_cost_a_finite_amount():
     found = evaluate([0, 1], [1.0, 0.0]).metrics
-    assert np.isfinite(list(found.values())).all()
+    assert np.isfinite([value for name, value in found.items() if name != "predict_seconds"]).all()
     assert (found["auc"], found["brier"], found["calibration_error"]) == (0, 1, 1)
 
 
@@ -52,7 +62,10 @@ def test_every_split_but_train_is_scored(task):
     def by_age(frame):
         return frame["age"].to_numpy() / 150
 
-    evaluations = evaluate_splits(SimpleNamespace(scores=by_age, target=task.outcome), task)
+    def answers(frame, scores):
+        return task.outcome.answers(scores)
+
+    evaluations = evaluate_splits(SimpleNamespace(_scores=by_age, answers=answers, target=task.outcome), task)
     assert tuple(evaluations) == EVALUATED_SPLITS
     for name, evaluation in evaluations.items():
         split = task.splits[name]

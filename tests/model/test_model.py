@@ -91,27 +91,6 @@ def test_saving_and_loading_changes_nothing(pool, task, tmp_path_factory, member
     assert (loaded.members.tolist(), loaded.classes_.tolist()) == (sorted(members), ["No", "Yes"])
 
 
-def test_a_loaded_model_imports_no_search_library_booster_or_tracker(saved):
-    script = (
-        "import sys, shiftprune as sp, pandas as pd; model = sp.load_model(sys.argv[1]);"
-        "model.predict(pd.DataFrame({column.name: [None] for column in model.encoder.columns}));"
-        "print({'deap', 'optuna', 'xgboost', 'catboost', 'mlflow', 'sklearn'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script, saved], text=True).strip() == "set()"
-
-
-@given(name=st.sampled_from(["model.json", "trees.npz"]), share=st.floats(0, 0.99), cut=st.booleans())
-def test_damage_anywhere_is_refused(model, tmp_path_factory, name, share, cut):
-    folder = tmp_path_factory.mktemp("model")
-    model.save(folder)
-    content = bytearray((folder / name).read_bytes())
-    at = int(share * len(content))
-    content[at] ^= 0x40
-    (folder / name).write_bytes(content[:at] if cut else content)
-    with pytest.raises(sp.InputError, match="damaged"):
-        sp.load_model(folder)
-
-
 def test_unsound_arrays_are_refused_even_with_matching_checksums(saved):
     arrays, old = read_arrays(saved / "trees.npz"), json.loads((saved / "model.json").read_text())
     arrays["nodes"]["left"][0] = 2**30

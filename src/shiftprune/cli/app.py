@@ -1,5 +1,7 @@
 """The list of commands, and how messages and errors reach the user."""
 
+import atexit
+import gc
 import io
 import logging
 import signal
@@ -26,6 +28,7 @@ from shiftprune.cli.register import register
 from shiftprune.cli.threshold import threshold
 from shiftprune.experiment.wording import as_flags
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.runtime.imports import MissingPackageError, naming_missing_packages
 from shiftprune.runtime.progress import show_progress
 
 app = typer.Typer(
@@ -70,14 +73,22 @@ def _shiftprune(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 done, 1 some work failed, 2 bad input, 3 a check said no, 130 interrupted."""
+    if arguments is None:
+        _collect_garbage_rarely()
     with _lenient_output():
         try:
-            with _messages(), mlflow_settings(), show_progress():
+            with naming_missing_packages(), _messages(), mlflow_settings(), show_progress():
                 app(arguments, prog_name="shiftprune")
-        except (InputError, OSError) as error:
+        except (InputError, OSError, MissingPackageError) as error:
             is_bad_input = isinstance(error, InputError)
             print(f"Error: {as_flags(error) if is_bad_input else error}", file=sys.stderr)
             sys.exit(2 if is_bad_input else 1)
+
+
+def _collect_garbage_rarely() -> None:
+    """Libraries make most of our objects on import, and searching those again and again frees nothing."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

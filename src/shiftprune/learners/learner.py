@@ -62,9 +62,7 @@ class Learner(Predictor):
     def requirements(self) -> list[str]:
         """The distributions that loading and predicting import, under their installed names."""
         installed = packages_distributions()
-        return sorted(
-            {*REQUIREMENTS, "pyyaml"}.union(*(installed[package] for package in self.library.packages))
-        )
+        return sorted({*REQUIREMENTS}.union(*(installed[package] for package in self.library.packages)))
 
     def save(self, folder: str | PathLike[str]) -> None:
         with writing(Path(folder), "learner") as (scratch, header):

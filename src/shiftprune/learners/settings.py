@@ -3,7 +3,6 @@
 from typing import Any, Literal
 
 import pydantic
-import yaml
 
 from shiftprune.runtime.folders import packaged_folder
 from shiftprune.runtime.settings import Settings
@@ -32,4 +31,6 @@ class LearnerSettings(Settings):
 
 
 def packaged_settings(name: str) -> dict[str, Any]:
+    import yaml
+
     return yaml.safe_load((packaged_folder("baselines") / f"{name}.yaml").read_text("utf-8"))

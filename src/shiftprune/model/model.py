@@ -29,19 +29,10 @@ from shiftprune.pool.members import Members, load_members
 from shiftprune.pool.storage import reading, writing
 from shiftprune.pool.trees.members import TreeMembers
 from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.imports import naming_missing_packages
 from shiftprune.targets import Binary, Label, Target, load_target
 
-REQUIREMENTS = [
-    "filelock",
-    "narwhals",
-    "numba",
-    "numpy",
-    "pandas",
-    "platformdirs",
-    "psutil",
-    "pyarrow",
-    "pydantic",
-]
+REQUIREMENTS = ["narwhals", "numba", "numpy", "pandas", "psutil", "pyarrow", "pydantic"]
 
 
 class Model(Predictor, FittedEstimator):
@@ -305,7 +296,7 @@ def load_model(folder: str | PathLike[str], *, trusted: Sequence[str] = ()) -> M
             not trusted.
     """
     folder = own_folder(folder)
-    with reading(folder, "model") as header:
+    with naming_missing_packages(), reading(folder, "model") as header:
         parts = load_members(folder, header["members"], trusted)
         model = Model(
             parts,

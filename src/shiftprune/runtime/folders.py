@@ -4,8 +4,6 @@ import os
 from pathlib import Path
 from typing import Literal
 
-import platformdirs
-
 
 def data_folder() -> Path:
     """The folder of raw downloads. It may be read-only, or not exist yet."""
@@ -25,5 +23,7 @@ def packaged_folder(name: Literal["baselines", "studies"]) -> Path:
 
 
 def _from_environment(variable: str, default_name: str) -> Path:
+    import platformdirs
+
     chosen = os.environ.get(variable)
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("shiftprune") / default_name

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from shiftprune.study.settings import EVOLUTION
 from shiftprune.tracking.record import Record
 
 # These say which data a run had, or follow from its other parameters.
@@ -48,6 +47,8 @@ def varying_text(params: Sequence[Mapping[str, str]], prefixes: str | tuple[str,
 
 def searches_of(params: Sequence[Mapping[str, str]]) -> list[str]:
     """For each run, its search's name unless that is evolution, and that search's settings that vary."""
+    from shiftprune.study.settings import EVOLUTION
+
     algorithms = [own.get(_ALGORITHM, EVOLUTION) for own in params]
     settings = _within(params, algorithms, ("search.",))
     return [
@@ -86,6 +87,8 @@ def _spelled(params: Mapping[str, str], names: Sequence[str]) -> list[str]:
 
 def run_names(records: Sequence[Record]) -> dict[str, str]:
     """By key: the method, with the settings, dataset and proxy where these vary."""
+    from shiftprune.study.settings import EVOLUTION
+
     by_method: dict[tuple[str, str], list[Record]] = {}
     for record in records:
         by_method.setdefault((record.dataset, record.params.get("method", record.kind)), []).append(record)

@@ -1,13 +1,10 @@
 """Assemble the HTML page and the CSV files."""
 
-import base64
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from importlib import resources
 from itertools import chain
 from pathlib import Path
 
-import jinja2
 import pandas as pd
 
 from shiftprune.report.experiment_page import ablation_sections, context_sections, result_sections
@@ -20,9 +17,9 @@ from shiftprune.report.experiment_page.subgroup_section import subgroup_section,
 from shiftprune.report.experiment_page.variant_sections import rank_section, variant_section
 from shiftprune.report.model_pages.rules import Printout, rule_section
 from shiftprune.report.parts.blocks import Block
-from shiftprune.report.parts.canvas import DOTS_PER_INCH
 from shiftprune.report.parts.exports import export_files
 from shiftprune.report.parts.headlines import by_headline
+from shiftprune.report.parts.rendering import render
 from shiftprune.report.parts.spreadsheet import write_csv
 from shiftprune.report.results.across_datasets import leads_across_datasets
 from shiftprune.report.results.backtest import backtests_in
@@ -33,7 +30,6 @@ from shiftprune.runtime.atomic import atomic_file
 from shiftprune.screening import Screening
 
 EXPORTS = "report_files"
-_CSS_PIXELS_PER_INCH = 96
 _Screenings = tuple[dict[str, Screening], Screening]
 
 
@@ -163,21 +159,3 @@ def _sections(
     yield "Shift", context_sections.shift_section(findings)
     yield "Notes on the data", context_sections.notes_section(findings)
     yield "Settings", context_sections.settings_section(findings)
-
-
-def render(
-    title: str, sections: dict[str, list[Block]], byline: str = "", *, cites_paper: bool = False
-) -> str:
-    """A page with a section for each heading. `byline` stands under the title, and names the run and date."""
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    environment.filters["base64"] = lambda png: base64.b64encode(png).decode()
-    environment.filters["width"] = _shown_width
-    template = resources.files("shiftprune.report.parts").joinpath("page.html").read_text("utf-8")
-    return environment.from_string(template).render(
-        title=title, sections=sections, byline=byline, cites_paper=cites_paper
-    )
-
-
-def _shown_width(png: bytes) -> int:
-    pixels = int.from_bytes(png[16:20])  # the first field of the PNG header
-    return pixels * _CSS_PIXELS_PER_INCH // DOTS_PER_INCH

@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from shiftprune.report.parts.headlines import headline_of
+from shiftprune.report.parts.headlines import ALL_DATASETS, headline_of
 from shiftprune.report.parts.verdict import Verdict
-from shiftprune.report.results.statistics import ALL_DATASETS
 
 UNDEFINED = "n/a"
 

@@ -10,16 +10,12 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
-from shiftprune.baselines import BASELINES
-from shiftprune.report.results.statistics import method_of
-
 # Okabe and Ito's palette. Baselines differ by their dashes too, so colour is never the only cue.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 GREY = "#999999"
 COLOURS = (BLUE, VERMILION, GREEN)
 _LINE_COLOURS = (ORANGE, PURPLE, "#666666", "black", SKY, GREY)
 _DASHES = ("-.", (0, (5, 1)), "--", "-", (0, (3, 1, 1, 1, 1, 1)), ":", (0, (1, 3)))
-_BASELINE_LINES = dict(zip(BASELINES, zip(cycle(_LINE_COLOURS), cycle(_DASHES)), strict=False))
 _STYLE = {
     "text.parse_math": False,
     "font.size": 10,
@@ -117,10 +113,14 @@ def _styled() -> Iterator[None]:
 
 def line_styles(labels: Iterable[str]) -> dict[str, dict[str, Any]]:
     """A baseline always looks the same; other lines are bolder, and take colours in turn."""
+    from shiftprune.baselines import BASELINES
+    from shiftprune.report.results.statistics import method_of
+
+    baseline_lines = dict(zip(BASELINES, zip(cycle(_LINE_COLOURS), cycle(_DASHES)), strict=False))
     styles, n_ours = {}, 0
     for label in dict.fromkeys(labels):
-        if (method := method_of(label)) in _BASELINE_LINES:
-            colour, dashes = _BASELINE_LINES[method]
+        if (method := method_of(label)) in baseline_lines:
+            colour, dashes = baseline_lines[method]
             styles[label] = {"color": colour, "linestyle": dashes, "linewidth": 1.2}
         else:
             turn, position = divmod(n_ours, len(COLOURS))

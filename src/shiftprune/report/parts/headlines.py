@@ -8,6 +8,8 @@ import pandas as pd
 
 from shiftprune.evaluation import METRICS, REGRESSION_METRICS
 
+ALL_DATASETS = "(mean)"
+
 
 class Headline(NamedTuple):
     """`key` is a `Target.headline`, and `others` head those of `metrics` to show beside it, if present."""

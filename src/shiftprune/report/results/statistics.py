@@ -10,7 +10,7 @@ from scipy import stats
 
 from shiftprune.baselines import BASELINES
 from shiftprune.evaluation import estimate, is_held_out, paired_difference
-from shiftprune.report.parts.headlines import headline_in
+from shiftprune.report.parts.headlines import ALL_DATASETS, headline_in
 from shiftprune.report.results.published import paper_name
 from shiftprune.targets.metrics.bootstrap import CONFIDENCE
 
@@ -19,7 +19,6 @@ OURS = ("distilled", "pruned", "refined", "adapted", "rules")
 FROZEN = "frozen"
 # These baselines are fitted for each proxy, and compared only with our models of that proxy.
 SAME_PROXY = [name for name, baseline in BASELINES.items() if "proxy" in baseline.needs]
-ALL_DATASETS = "(mean)"
 # Runs that agree on these differ only in dataset and seed, so they may be averaged.
 VARIANT = ["label", "method", "sees", "asked_size", "pool"]
 _COSTS = ["size", "seconds", "file_bytes"]

@@ -69,13 +69,10 @@ def ranking_metrics(
     labels: np.ndarray, probabilities: np.ndarray, weights: Weights = None
 ) -> tuple[dict[str, float], np.ndarray]:
     """The metrics that depend on the order of rows alone, and the precision at each of `RECALLS`."""
-    from sklearn.metrics import precision_recall_curve
-
     names = ("auc", "average_precision", *_RECALL_LIMITS)
     if labels.min() == labels.max():
         return dict.fromkeys(names, np.nan), np.full(len(RECALLS), np.nan)
-    precision, recall, _ = precision_recall_curve(labels, probabilities, sample_weight=weights)
-    precision, recall = precision[::-1], recall[::-1]
+    precision, recall = _precision_by_recall(labels, probabilities, weights)
     areas = [
         np.sum(np.diff(np.minimum(recall, limit)) * precision[1:]) / limit
         for limit in (1.0, *_RECALL_LIMITS.values())
@@ -84,6 +81,15 @@ def ranking_metrics(
     return dict(zip(names, values, strict=True)), precision[
         np.searchsorted(recall, RECALLS.clip(max=recall[-1]))
     ]
+
+
+def _precision_by_recall(labels: np.ndarray, scores: np.ndarray, weights: Weights) -> tuple[np.ndarray, ...]:
+    """From the highest threshold down. Loading scikit-learn for this would take a fifth of `evaluate`."""
+    ranks, factors = np.unique(-scores, return_inverse=True)[1], 1.0 if weights is None else weights
+    positives, negatives = (np.bincount(ranks, factors * (labels == label)) for label in (1, 0))
+    weighs = positives + negatives > 0
+    hits, misses = positives[weighs].cumsum(), negatives[weighs].cumsum()
+    return np.append(1, hits / (hits + misses)), np.append(0, hits / hits[-1])
 
 
 def log_losses(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
