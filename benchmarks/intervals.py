@@ -1,12 +1,18 @@
-"""Our 90% intervals on the suite's fourteen regression tasks, beside one width for all rows and MAPIE.
+"""Our 90% intervals on the suite's fourteen regression tasks, beside those of release 0.2.0 and of MAPIE;
+and the Poisson loss on its three counts, beside LightGBM's.
 
     python -m benchmarks.suite prepare --out suite
-    python -m benchmarks.intervals suite --out suite/intervals
+    python -m benchmarks.intervals suite --release-0-2 OLD/src --out suite/intervals
 
-It reads the test splits, so do not tune with it. Finished tasks are kept in --out.
+OLD is a checkout of release 0.2.0. This reads the test splits, so do not tune with it. Finished parts are
+kept in --out.
 """
 
 import argparse
+import json
+import os
+import pickle
+import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -20,14 +26,19 @@ import yaml
 
 import shiftprune as sp
 from benchmarks import markdown
+from shiftprune.baselines import Inputs, baseline_settings, fit_baseline
+from shiftprune.evaluation.answers import own_answers
 from shiftprune.evaluation.coverage import coverage_by_size
 from shiftprune.finishing.adaptation import adapt_to
 from shiftprune.learners.features import Features
+from shiftprune.model.predictor import Predictor
 from shiftprune.runtime.threads import limit_threads
 from shiftprune.targets import Answers
+from shiftprune.targets.metrics.numbers import r2_score
 from shiftprune.task.splitting import SOURCE, Split
 
-LEVEL, POOL_TREES = 0.9, 10_000
+LEVEL, TESTED = 0.9, ("ood_test", "id_test")
+COUNTS = ("bike_sharing", "county_murders", "home_runs")
 STUDY_FILES = ("regression.yaml", "trends.yaml")
 N_LABELS, N_DRAWS = 100, 3
 OURS, ONE_WIDTH, MAPIE, ADAPTED = "Ours", "0.2.0", "MAPIE", f"Ours, adapted to {N_LABELS} labels"
@@ -35,24 +46,35 @@ OURS, ONE_WIDTH, MAPIE, ADAPTED = "Ours", "0.2.0", "MAPIE", f"Ours, adapted to {
 UNSHIFTED_SEEDS = {100: 20, 10_000: 2}
 FEWEST_SOURCE_ROWS, MOST_TEST_ROWS = 11_500, 5000
 SMALL_MODEL = {"n_trees": 200, "size": 20, "n_generations": 1}
+_IN_RELEASE_0_2 = """
+import pickle, sys, warnings
+import shiftprune as sp
+assert sp.__version__ == "0.2.0" and not hasattr(sp.Model, "interval"), f"{sp.__file__} is not release 0.2.0"
+warnings.simplefilter("ignore", sp.ShiftPruneWarning)
+splits, frames = pickle.load(sys.stdin.buffer)
+task = sp.Task.from_splits(splits, task="regression")
+study = sp.create_study(sp.grow_pool(task, cache=False), task)
+study.optimize("auto")
+pickle.dump(list(map(study.best_model(distill=True).predict_table, frames)), sys.stdout.buffer)
+"""
 
 Method = Callable[[pd.DataFrame], Answers]
 
 
-def answers_of(model: sp.Model, frame: pd.DataFrame) -> Answers:
-    return model.answers(frame, model.scores(frame))
-
-
-def one_width(model: sp.Model, validation: Split) -> Method:
-    """As release 0.2.0 made it: the conformal quantile of the absolute errors, to either side."""
-    errors = np.abs(validation.labels - model.predict(validation.frame))
-    margin = np.quantile(errors, LEVEL * (1 + 1 / len(errors)), method="inverted_cdf")
-
-    def answers(frame: pd.DataFrame) -> Answers:
-        predictions = model.predict(frame)
-        return Answers(predictions, ends=predictions + np.array([[-margin], [margin]]), level=LEVEL)
-
-    return answers
+def in_release_0_2(task: sp.Task, source: Path) -> dict[str, Answers]:
+    """Its answers for each of `TESTED`, from another process. It gets the same rows, split alike."""
+    fitted = {name: (task.splits[name].frame, task.splits[name].labels) for name in ("train", "validation")}
+    done = subprocess.run(
+        [sys.executable, "-c", _IN_RELEASE_0_2],
+        input=pickle.dumps((fitted, [task.splits[name].frame for name in TESTED])),
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": str(source.resolve()), "SHIFTPRUNE_THREADS": "1"},
+        check=True,
+    )
+    return {
+        name: Answers(table["prediction"].to_numpy(), ends=table[["low", "high"]].to_numpy().T, level=LEVEL)
+        for name, table in zip(TESTED, pickle.loads(done.stdout), strict=True)
+    }
 
 
 def conformalised_quantiles(task: sp.Task) -> Method:
@@ -87,32 +109,51 @@ def conformalised_quantiles(task: sp.Task) -> Method:
     return answers
 
 
-def scored(method: Method, rows: Split, deviation: float) -> dict[str, Any]:
-    overall, *fifths = coverage_by_size(rows, method(rows.frame))
+def scored(answers: Answers, rows: Split, deviation: float) -> dict[str, Any]:
+    overall, *fifths = coverage_by_size(rows, answers)
     return {
         "coverage": overall["coverage"],
         "worst_fifth": min((each["coverage"] for each in fifths), default=np.nan),
         "width": overall["interval_width"] / deviation,
         "score": overall["interval_score"] / deviation,
+        "r2": r2_score(rows.labels, answers.expected),
     }
 
 
-def under_shift(task: sp.Task, pool: sp.Pool, members: np.ndarray) -> Iterator[dict[str, Any]]:
+def default_model(task: sp.Task) -> sp.Model:
+    study = sp.create_study(sp.grow_pool(task.without_tests()), task.without_tests())
+    study.optimize("auto")
+    return study.best_model(distill=True)
+
+
+def baseline(name: str, task: sp.Task) -> Predictor:
+    return fit_baseline(baseline_settings(name), Inputs(name, task, 0, None, 0, None)).predictor
+
+
+def under_shift(task: sp.Task, old_source: Path) -> Iterator[dict[str, Any]]:
     source, deviation = task.without_tests(), task.splits["train"].labels.std()
-    model = sp.build_model(pool, source, members, distill=True)
-    old = sp.build_model(pool, source, members, teacher="0.2")
-    methods = [
-        (ONE_WIDTH, one_width(old, source.splits["validation"])),
-        (MAPIE, conformalised_quantiles(source)),
-        (OURS, partial(answers_of, model)),
-    ]
+    model, old = default_model(task), in_release_0_2(task, old_source)
+    for split in TESTED:
+        yield {"case": split, "method": ONE_WIDTH, **scored(old[split], task.splits[split], deviation)}
+    methods = [(MAPIE, conformalised_quantiles(source)), (OURS, partial(own_answers, model))]
     labelled = source.splits["ood_validation"]
     for draw in range(N_DRAWS):
         rows = labelled.take(np.random.default_rng(draw).choice(len(labelled), N_LABELS, replace=False))
-        methods.append((ADAPTED, partial(answers_of, adapt_to(model, rows))))
+        methods.append((ADAPTED, partial(own_answers, adapt_to(model, rows))))
     for name, method in methods:
-        for split in ("ood_test", "id_test")[: 1 if name == ADAPTED else 2]:
-            yield {"case": split, "method": name, **scored(method, task.splits[split], deviation)}
+        for split in TESTED[: 1 if name == ADAPTED else 2]:
+            rows = task.splits[split]
+            yield {"case": split, "method": name, **scored(method(rows.frame), rows, deviation)}
+
+
+def as_counts(task: sp.Task, counts: sp.Task) -> Iterator[dict[str, Any]]:
+    """`counts` is `task` with the Poisson loss. Our R² under the squared loss is from `under_shift`."""
+    rows = task.splits["ood_test"]
+    for name, model in ((OURS, default_model(counts)), ("LightGBM", baseline("lightgbm", counts))):
+        d2 = model.target.evaluate(rows.labels, own_answers(model, rows.frame)).metrics["d2"]
+        yield {"case": "counts", "method": name, "d2": d2}
+    r2 = r2_score(rows.labels, baseline("xgboost", task).predict(rows.frame))
+    yield {"case": "counts", "method": "XGBoost", "r2": r2}
 
 
 def without_shift(task: sp.Task) -> Iterator[dict[str, Any]]:
@@ -125,17 +166,18 @@ def without_shift(task: sp.Task) -> Iterator[dict[str, Any]]:
             order = np.random.default_rng(seed).permutation(len(source))
             fitted, tested = source.take(order[:n_rows]), source.take(order[n_rows:][:MOST_TEST_ROWS])
             model = sp.ShiftPruneRegressor(**SMALL_MODEL, random_state=seed).fit(fitted.frame, fitted.labels)
-            figures = scored(partial(answers_of, model.model_), tested, labels.std())
+            figures = scored(own_answers(model.model_, tested.frame), tested, labels.std())
             yield {"case": f"{n_rows:,} rows", "method": OURS, **figures}
 
 
-def measure(task: sp.Task) -> pd.DataFrame:
-    source = task.without_tests()
-    pool = sp.grow_pool(source, POOL_TREES)
-    study = sp.create_study(pool, source)
-    study.optimize("auto")
-    results = [*under_shift(task, pool, study.best_ensemble), *without_shift(task)]
-    return pd.DataFrame(results).assign(task=task.name)
+def print_counts(results: pd.DataFrame) -> None:
+    own = results[results["task"].isin(COUNTS) & results["case"].isin(["counts", "ood_test"])]
+    means = own.groupby(["method", "task"])[["d2", "r2"]].mean()
+    shown = [("d2", OURS), ("d2", "LightGBM"), ("r2", OURS), ("r2", "XGBoost")]
+    table = pd.DataFrame({key: means[key[0]][key[1]] for key in shown}).rename(index="`{}`".format)
+    table.loc["Mean"] = table.mean()
+    header = ["On `ood_test`", "D², `poisson`", "LightGBM's", "R², `squared`", "XGBoost's"]
+    print(markdown.table(header, ([name, *map("{:.3f}".format, row)] for name, row in table.iterrows())))
 
 
 def print_tables(results: pd.DataFrame) -> None:
@@ -155,30 +197,42 @@ def print_tables(results: pd.DataFrame) -> None:
         print(
             f"{case}: {len(of_tasks)} tasks' means run from {of_tasks.min():.3f} to {of_tasks.max():.3f}. "
             f"The worst fit holds {rows['coverage'].min():.3f}, "
-            f"and the worst fifth of any fit {rows['worst_fifth'].min():.3f}."
+            f"and the worst fifth of any fit {rows['worst_fifth'].min():.3f}.\n"
         )
 
 
-def load_tasks(prepared: Path) -> Iterator[sp.Task]:
+def loaders(prepared: Path) -> Iterator[Callable[..., sp.Task]]:
     for name in STUDY_FILES:
         for options in yaml.safe_load((prepared / name).read_text("utf-8"))["datasets"]:
-            yield sp.load_task(prepared / options.pop("data"), **options)
+            yield partial(sp.load_task, prepared / options.pop("data"), **options)
+
+
+def kept(out: Path, task: sp.Task, part: str, results: Iterator[dict[str, Any]]) -> pd.DataFrame:
+    if not (file := out / f"{task.name}.{part}.json").exists():
+        file.write_text(json.dumps(list(results)), "utf-8")
+        print(f"{task.name}, {part}: done.", file=sys.stderr, flush=True)
+    return pd.DataFrame(json.loads(file.read_text("utf-8"))).assign(task=task.name)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("prepared", type=Path, help="the folder that `benchmarks.suite prepare` wrote")
+    parser.add_argument("--release-0-2", type=Path, required=True, help="the folder that holds its package")
     parser.add_argument("--out", type=Path, required=True)
-    options, tables = parser.parse_args(), []
+    options = parser.parse_args()
     warnings.simplefilter("ignore", sp.ShiftPruneWarning)
     options.out.mkdir(parents=True, exist_ok=True)
+    tasks, keep = [(load(), load) for load in loaders(options.prepared)], partial(kept, options.out)
     with limit_threads(1):
-        for task in load_tasks(options.prepared):
-            if not (file := options.out / f"{task.name}.csv").exists():
-                measure(task).to_csv(file, index=False)
-            tables.append(pd.read_csv(file))
-            print(f"{task.name} is done.", file=sys.stderr, flush=True)
-    print_tables(pd.concat(tables))
+        shifted = [keep(task, "shifted", under_shift(task, options.release_0_2)) for task, _ in tasks]
+        counts = [
+            keep(task, "counts", as_counts(task, load(loss="poisson")))
+            for task, load in tasks
+            if task.name in COUNTS
+        ]
+        unshifted = [keep(task, "unshifted", without_shift(task)) for task, _ in tasks]
+    print_tables(pd.concat([*shifted, *unshifted]))
+    print_counts(pd.concat([*shifted, *counts]))
 
 
 if __name__ == "__main__":

@@ -221,3 +221,15 @@ def test_no_shifted_label_is_read():
         task = sp.Task.from_frame(table, target="sold", domain="site", ood="g")
         stored.append(model_of(task, distill=False).interval.to_dict())
     assert stored[0] == stored[1]
+
+
+def test_rows_that_are_mostly_zero_reach_zero_and_leave_the_others_their_share_of_misses():
+    def counts(n_rows, seed):
+        rows = sales(n_rows, seed)[["size", "kind"]]
+        return rows.assign(sold=np.random.default_rng(seed).poisson(0.05 + (rows["size"] - 6).clip(0) * 10))
+
+    model = model_of(sp.Task.from_frame(counts(6000, 0), target="sold", task="regression"), distill=False)
+    rows = counts(10_000, 1)
+    low = model.predict_table(rows)["low"]
+    assert (low[rows["size"] < 5] == 0).all()
+    assert (rows["sold"] < low)[rows["size"] > 7].mean() < 0.07

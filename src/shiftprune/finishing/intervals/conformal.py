@@ -128,10 +128,15 @@ def _in_units(widening: Widening, error: float) -> Widening:
 def _sized(shape: Interval, rows: Split, predictions: np.ndarray) -> Interval:
     """Split conformal prediction: each side is stretched until it holds its share of the rows."""
     errors, weights, level = rows.labels - predictions, rows.row_weights, shape.level
-    needed = np.array([-errors, errors]) / shape.reaches(rows.frame, predictions)
-    stretches = [conformal_quantile(side, weights, (1 + level) / 2) for side in needed]
+    reaches, tail = shape.reaches(rows.frame, predictions), (1 - level) / 2
+    needed = np.array([-errors, errors]) / reaches
+    stretches = [conformal_quantile(side, weights, 1 - tail) for side in needed]
+    # A lower end at the floor misses nothing. The other rows must not be given its share of the misses.
+    can_miss = predictions > reaches[0]
+    if rows.labels.min() >= 0 and can_miss.sum() * tail >= _FEWEST_ROWS_A_TAIL:
+        stretches[0] = max(stretches[0], conformal_quantile(needed[0, can_miss], weights[can_miss], 1 - tail))
     # A side that needs no stretch would leave the prediction outside.
-    if len(rows) * (1 - level) / 2 < _FEWEST_ROWS_A_TAIL or min(stretches) <= 0:
+    if len(rows) * tail < _FEWEST_ROWS_A_TAIL or min(stretches) <= 0:
         stretches = [conformal_quantile(needed.max(axis=0), weights, level)] * 2
     down, up = np.maximum(stretches, _LEAST_STRETCH)
     return replace(shape, below=down * shape.below, above=up * shape.above, n_rows=len(rows))

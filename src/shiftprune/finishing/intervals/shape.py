@@ -27,6 +27,7 @@ _PRIOR_ROWS_OF_THE_CURVE = 2
 # One wild label counts as no more than this many usual errors.
 _LARGEST_RATIO = 8
 _LEAST_FACTOR, _LEAST_SIDE = 0.02, 0.2
+_ROOM_BELOW_ZERO = 2
 _COLUMN_KNOTS = np.linspace(0.02, 0.98, 5)
 _CURVE_KNOTS = np.array([0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 0.9, 0.97, 0.99, 0.997])
 _FEWEST_ROWS_BEYOND_A_KNOT = 20
@@ -117,6 +118,8 @@ def fit_shape(columns: Sequence[Column], rows: Split, predictions: np.ndarray) -
         refit()
     curve, *chosen = tables
     sides = unit * curve.values[:-1] * _sides(curve, errors / unit / factors(), weights)
+    if rows.labels.min() == 0:
+        sides[0] = np.maximum(sides[0], _down_to_zero(curve, rows.labels == 0, factors() / curve.factors))
     knots, (below, above) = _carried_on(curve.knots, sides)
     part = LinearPart(
         np.array(0.0), [each.knots for each in chosen], [np.log(each.values) for each in chosen]
@@ -137,6 +140,13 @@ def _sides(curve: _Table, scaled_errors: np.ndarray, weights: np.ndarray) -> np.
     trust = near.sum(axis=1) / (near.sum(axis=1) + _PRIOR_ROWS_OF_A_SIDE)
     sides = trust * np.transpose(list(map(tails, near))) + (1 - trust) * tails(weights)[:, None]
     return np.maximum(sides, _LEAST_SIDE)
+
+
+def _down_to_zero(curve: _Table, is_zero: np.ndarray, column_factors: np.ndarray) -> np.ndarray:
+    """Where most labels are 0, a lower end just above it would miss them all. One below it is floored."""
+    near = curve.shares.toarray().T[:-1]
+    least_factors = np.where(near > 0, column_factors, np.inf).min(axis=1)
+    return (near @ is_zero > near @ ~is_zero) * _ROOM_BELOW_ZERO * curve.knots / least_factors
 
 
 def _carried_on(knots: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
