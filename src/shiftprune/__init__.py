@@ -18,6 +18,7 @@ _HOMES = {
     "InputError": "runtime.errors",
     "Model": "model",
     "Pool": "pool",
+    "RunResult": "experiment.run",
     "Screening": "screening",
     "SearchProblem": "study",
     "ShiftPruneClassifier": "pruning",
@@ -46,6 +47,7 @@ _HOMES = {
     "register_search": "study",
     "register_slice": "proxies",
     "register_view": "proxies",
+    "run": "experiment.run",
     "screen": "screening",
 }
 __all__ = list(_HOMES)

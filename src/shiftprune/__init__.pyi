@@ -1,6 +1,8 @@
 # For editors and type checkers, which cannot follow the lazy imports of __init__.py.
 from shiftprune.baselines import register_baseline as register_baseline
 from shiftprune.datasets import load_task as load_task
+from shiftprune.experiment.run import RunResult as RunResult
+from shiftprune.experiment.run import run as run
 from shiftprune.exporting import export as export
 from shiftprune.finishing.building import build_model as build_model
 from shiftprune.model import Model as Model

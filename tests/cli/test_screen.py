@@ -1,3 +1,4 @@
+import re
 import sys
 
 import mlflow
@@ -15,7 +16,13 @@ def test_screen_ranks_proxies_and_logs_tables_and_figures(cli, folder):
     assert "oob/auc" in set(proxies["proxy"]) and {"r2", "mse"} <= set(pairs)
     assert proxies["proxy"][0] in ended.out and "OOD brier" in ended.out
     assert (folder / "out/report.html").exists() and not (folder / "out/model").exists()
-    assert f"Next:     shiftprune run {' '.join(TABLE)} --pool-size 60 --size 8" in ended.out
+    assert f"  shiftprune run {' '.join(TABLE)} --pool-size 60 --size 8" in ended.out
+    page, deciding = (
+        (folder / "out/report.html").read_text("utf-8"),
+        f"{abs(proxies['choosing_score'][1]):.3f}",
+    )
+    assert deciding in ended.out and deciding in page and "paper" not in re.sub(r'base64,[^"]*', "", page)
+    assert runs("screen")[0].info.run_name == "Screening of patients (hospital = east)"
     (child,) = runs("screening")
     logged = [file.path for file in mlflow.MlflowClient().list_artifacts(child.info.run_id)]
     assert {"proxies.csv", "pairs.csv"} <= set(logged) and sum(name.endswith(".png") for name in logged) == 2

@@ -108,7 +108,7 @@ def _strike_at_progress(strike, step, amount):
 
         yield advance
 
-    progress._lines = display
+    progress._step = display
 
 
 def _strike_at_call(strike, owner, name, applies=lambda *arguments: True):

@@ -41,6 +41,14 @@ def test_a_blurred_rare_class_is_noticed_though_auc_hardly_moves():
     assert "average precision 0.200 against 1.000" in warning
 
 
+def test_an_adapted_model_is_judged_by_its_start_and_rules_by_themselves():
+    poor, best = results(methods=["random"], **VALIDATION, method="distilled"), results(methods=["xgboost"])
+    adapted, rules = (results(methods=["xgboost"], method=name, run_id=name) for name in ("adapted", "rules"))
+    (warning,) = cautions(pd.concat([poor, adapted, best]), [Decision("adapted", "")])
+    assert "the distilled model, before it was adapted, is far behind" in warning
+    assert cautions(pd.concat([poor, rules, best])) == []
+
+
 def test_only_the_shipped_model_is_judged():
     poor = results(methods=["random"], **VALIDATION, method="pruned")
     every = pd.concat(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from shiftprune.evaluation import WeakSpot, paired_difference
-from shiftprune.report import Decision, Findings
+from shiftprune.report import Decision, Findings, verdict_on
 from shiftprune.report.experiment_page.context_sections import search_section
 from shiftprune.report.experiment_page.decision_section import decision_section
 from shiftprune.report.parts.blocks import Commands, Facts, Picture, Table, verdict_in_words
@@ -25,20 +25,29 @@ def test_a_grid_opens_with_the_run_that_was_chosen():
     assert (type(facts), type(picture), type(commands)) == (Facts, Picture, Commands)
     said = dict(facts.facts)
     assert "region = south" in said["Shift"] and "ward is renal" in said["Weakest"]
-    assert said["Model"].startswith(f"model/ holds pruned, size 25, {chosen['pool']}, seed 1 ")
-    assert f"{chosen['auc']:.4f}" in said["Score"]
+    verdict = verdict_on(findings)
+    assert f"Use the pruned, size 25, {chosen['pool']}, seed 1 model " in verdict.claim
+    assert f"AUC {chosen['auc']:.3f}" in verdict.findings["Result"]
     best = runs.query("method == 'xgboost' and seed == 1 and split == 'ood_test'").iloc[0]
-    gap = paired_difference(chosen["evaluation"], best["evaluation"]).value
-    assert said["Best baseline"].startswith(f"xgboost, with {best['auc']:.4f}")
-    assert f"{abs(gap):.4f}" in said["Best baseline"] and "over 2 seeds" in said["Best baseline"]
+    gap, against = (
+        paired_difference(chosen["evaluation"], best["evaluation"]).value,
+        verdict.findings["Baselines"],
+    )
+    assert f"the best baseline, xgboost (AUC {best['auc']:.3f}" in against
+    assert f"{abs(gap):.3f}" in against and "over 2 seeds" in against
     assert (comparison.size, comparison.pool) == ("25", chosen["pool"])
 
 
 def test_several_datasets_get_a_line_each_and_no_command_without_a_model():
     runs = results("ab")
-    table, facts, _ = decision_section(Findings(results=runs), [Comparison(runs)])
+    table, *_ = decision_section(Findings(results=runs), [Comparison(runs)])
     assert isinstance(table, Table) and [row[0] for row in table.rows] == ["a", "b"]
-    assert "none to deploy" in dict(facts.facts)["Model"]
+    verdict = verdict_on(Findings(results=runs))
+    assert [line[:3] for line in verdict.findings["Models"].splitlines()] == [
+        "a: ",
+        "b: ",
+    ] and not verdict.steps
+    assert "none to deploy" in verdict_on(Findings(results=results())).claim
 
 
 @pytest.mark.parametrize(

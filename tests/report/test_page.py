@@ -11,7 +11,7 @@ from shiftprune.evaluation.shift import ColumnShift
 from shiftprune.proxies import as_proxy
 from shiftprune.report import RESULT_COLUMNS, Findings, screening_pictures, write_report
 from shiftprune.report.experiment_page.result_sections import headline, score_section
-from shiftprune.report.experiment_page.screening_section import proxy_section
+from shiftprune.report.experiment_page.screening_section import screening_verdict
 from shiftprune.report.parts.blocks import Items, Table, verdict
 from shiftprune.report.results.comparison import Comparison
 from tests.browser import browser_page
@@ -62,6 +62,7 @@ def test_a_single_run_shows_only_what_it_supports(tmp_path):
     runs = results()
     write_report(Findings(results=runs), tmp_path)
     expected = [
+        "Summary",
         "Decision",
         "AUC",
         "Paired differences",
@@ -93,7 +94,7 @@ def test_a_screening_of_one_proxy_is_a_whole_report(pool, task, tmp_path):
     screening = screening_of(pool, task, proxies=["oob/brier"])
     paths = write_report(Findings(screenings={"patients": screening}), tmp_path)
     assert [path.name for path in paths] == ["proxies.csv", "pairs.csv", "report.html"]
-    assert headings(tmp_path) == ["Decision", "Screening"]
+    assert headings(tmp_path) == ["Summary", "Screening"]
     pd.testing.assert_frame_equal(pd.read_csv(paths[0]), screening.proxies, check_dtype=False)
 
 
@@ -185,8 +186,8 @@ def test_a_screening_opens_with_a_command_and_plots_the_truth_that_was_screened(
     )
     for is_above_chance, proxy in ((True, f" --proxy {screening.top()[0]}"), (False, "")):
         screening.proxies["above_chance"] = is_above_chance
-        _, command = proxy_section({"patients": screening}, screening, "shiftprune run --data a.csv")
-        assert command.commands == [f"shiftprune run --data a.csv{proxy}"]
+        (step,) = screening_verdict({"patients": screening}, screening, "shiftprune run --data a.csv").steps
+        assert step.command == f"shiftprune run --data a.csv{proxy}"
     (panel,) = screening_pictures({"patients": screening})["proxy_against_truth.png"].figure.axes
     drawn = panel.collections[0].get_offsets()[:, 1]
     assert panel.get_ylabel() == "brier under shift" and 0 < drawn.min() < drawn.max() < 0.4

@@ -65,7 +65,13 @@ def test_screened_proxies_are_averaged_by_rank():
 def test_the_terminal_table_shows_only_what_varies():
     plain = comparison_table(results())
     assert list(plain) == ["method", "trees", "id_test AUC", "ood_test AUC", "95% interval", "file"]
-    assert list(plain["method"][:3]) == ["pruned", "refined", "xgboost"]
+    assert list(plain["method"][:3]) == ["pruned", "xgboost", "refined"]
+    shipped = results(methods=["refined"])["run_id"][:1].tolist()
+    assert list(comparison_table(results(), shipped)["method"][:3]) == [
+        "refined (chosen)",
+        "xgboost",
+        "pruned",
+    ]
     other = results("ab", methods=["pruned"], proxy=as_proxy("bse+cbcel").name, sees="target_labels")
     varied = comparison_table(pd.concat([results("ab"), other]))
     assert {"dataset", "sees"} < set(varied)

@@ -1,14 +1,16 @@
+import io
 import os
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
 from shiftprune.runtime.atomic import atomic_file, atomic_folder
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.runtime.memory import format_bytes, limit_memory, memory_budget, parse_bytes, require_memory
-from shiftprune.runtime.progress import progress, show_progress
+from shiftprune.runtime.progress import count_jobs, live_progress, progress, show_progress
 from shiftprune.runtime.threads import limit_threads, map_blocks, thread_count
 
 
@@ -86,6 +88,32 @@ def test_progress_is_silent_until_asked_for_and_shows_the_outer_step(capsys):
     with progress("quiet"), show_progress(), progress("outer"), progress("inner"):
         pass
     assert capsys.readouterr().err == "outer ...\n"
+
+
+def test_a_log_hears_of_long_work_only_now_and_then_even_if_it_is_silent(capsys, monkeypatch):
+    with show_progress(), live_progress("Short"), progress("step"):
+        pass
+    assert capsys.readouterr().err == "Short ...\n"
+    monkeypatch.setattr("shiftprune.runtime.progress._FIRST_PAUSE", 0.01)
+    with show_progress(), live_progress("Long"), progress("Fitting"):
+        count_jobs(3)(1)
+        while "Jobs done: 1 of 3. Fitting\n" not in capsys.readouterr().err:
+            time.sleep(0.01)
+
+
+def test_a_terminal_gets_one_display_with_names_as_plain_text(monkeypatch):
+    screen = io.StringIO()
+    monkeypatch.setattr(screen, "isatty", lambda: True, raising=False)
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setenv("TERM", "xterm")
+    with show_progress(), live_progress("[red]a\x1b[2J"):
+        for step in ("Growing", "[/b] Evolving"):
+            with progress(step, 4) as advance:
+                advance(2)
+                while f"{step}: 2 of 4" not in screen.getvalue():
+                    time.sleep(0.01)
+    hide_cursor = "\x1b[?25l"
+    assert screen.getvalue().count(hide_cursor) == 1 and "[red]a [2J" in screen.getvalue()
 
 
 KERNEL = """

@@ -21,11 +21,11 @@ from shiftprune.cli.explain import explain
 from shiftprune.cli.export import export
 from shiftprune.cli.help_sections import CommandsInSections, FlagsInSections
 from shiftprune.cli.lookups import cache, proxies
-from shiftprune.cli.mlflow_settings import mlflow_settings
 from shiftprune.cli.monitor import monitor
 from shiftprune.cli.predict import predict
 from shiftprune.cli.register import register
 from shiftprune.cli.threshold import threshold
+from shiftprune.experiment.mlflow_settings import mlflow_settings
 from shiftprune.experiment.wording import as_flags
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.runtime.imports import MissingPackageError, naming_missing_packages

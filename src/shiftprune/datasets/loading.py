@@ -17,8 +17,15 @@ from shiftprune.tables.notes import Notes
 from shiftprune.tables.table import Table
 from shiftprune.tables.values import as_list, find_column, key_of
 from shiftprune.targets.checks import check_labels
-from shiftprune.task.assembly import Assembly, literal_columns, read_sides, read_unlabelled, unused_columns
-from shiftprune.task.options import TABLE_OPTIONS, TableOptions, takes_table_options
+from shiftprune.task.assembly import (
+    Assembly,
+    literal_columns,
+    read_sides,
+    read_unlabelled,
+    table_of_frame,
+    unused_columns,
+)
+from shiftprune.task.options import TABLE_OPTIONS, TableOptions, TableSource, takes_table_options
 from shiftprune.task.splitting import TEST_SPLITS
 from shiftprune.task.task import Task
 
@@ -47,6 +54,10 @@ def load_task(data: str | PathLike[str], *, name: str | None = None, **options: 
     >>> load_task("insurance").classes
     ('no', 'yes')
     """
+    if not isinstance(data, str | PathLike):
+        raise InputError(
+            f"Expected a name or a path, not {type(data).__name__}. For a frame, use Task.from_frame."
+        )
     given = _given(options)
     if _is_tableshift(data):
         return _tableshift_task(str(data), given, name)
@@ -57,8 +68,8 @@ def load_task(data: str | PathLike[str], *, name: str | None = None, **options: 
     )
 
 
-def load_sides(data: str | PathLike[str], *, name: str | None = None, **options: Any) -> tuple[str, Assembly]:
-    """What `load_task` would call the task, and its rows before any is held out."""
+def load_sides(data: TableSource, *, name: str | None = None, **options: Any) -> tuple[str, Assembly]:
+    """What `load_task` would call the task, and its rows before any is held out. It also takes a frame."""
     if _is_tableshift(data):
         raise InputError(
             f"{data} is read as a TableShift task, which comes with its splits, so it cannot be cut anew "
@@ -67,9 +78,8 @@ def load_sides(data: str | PathLike[str], *, name: str | None = None, **options:
     if isinstance(data, str) and data in CATALOGUE:
         return name or data, _named_sides(data, _given(options))
     if not isinstance(data, str | PathLike):
-        raise InputError(
-            f"Expected a name or a path, not {type(data).__name__}. For a frame, use Task.from_frame."
-        )
+        chosen = TableOptions(**options)
+        return name or "table", read_sides(table_of_frame(data, chosen), chosen)
     path = Path(data).expanduser()
     if path.is_dir() and not parquet_parts(path):
         raise InputError(

@@ -2,13 +2,16 @@
 
 import logging
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 from shiftprune.baselines import baseline_named
 from shiftprune.datasets import load_task
 from shiftprune.datasets.loading import load_sides
 from shiftprune.experiment.study_file import Dataset, StudyFile
 from shiftprune.finishing.adaptation import FEWEST_ROWS
+from shiftprune.report import WARNED
 from shiftprune.runtime.errors import ShiftPruneWarning
 from shiftprune.task.folds import Backtest, Fold, backtest_of, refit_task
 from shiftprune.task.task import Task
@@ -23,6 +26,13 @@ class Cuts:
     task: Task
     backtest: Backtest | None = None
     all_rows: Task | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        """Those of the task, and any other warning that loading gave. A warning is marked as one."""
+        said = dict.fromkeys([*self.task.notes, *self.warnings])
+        return [WARNED * (note in self.warnings) + note for note in said]
 
     @property
     def folds(self) -> list[Fold]:
@@ -43,22 +53,23 @@ class Cuts:
         return self.all_rows if self.all_rows and self.reported_fold else self.task
 
 
-def load_cuts(dataset: Dataset, study: StudyFile, trains: bool) -> Cuts:
+def load_cuts(dataset: Dataset, study: StudyFile, trains: bool, frames: Mapping[str, Any]) -> Cuts:
     """Load the tasks and log the notes. A note that was also raised as a warning is logged once."""
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", ShiftPruneWarning)
         is_plain = not (trains and (study.backtest or study.refits))
-        cuts = Cuts(load_task(**dataset.model_dump())) if is_plain else _cut(dataset, study)
+        arguments = dataset.model_dump() | dict(frames)
+        cuts = Cuts(load_task(**arguments)) if is_plain and "data" not in frames else _cut(arguments, study)
     warned = [str(warning.message) for warning in raised]
     warned += cuts.reported_fold.warnings if cuts.reported_fold else ()
     warned += cuts.backtest.skipped if cuts.backtest else ()
     for note in dict.fromkeys([*cuts.task.notes, *warned]):
         _log.log(logging.WARNING if note in warned else logging.INFO, "%s: %s", cuts.task.name, note)
-    return cuts
+    return replace(cuts, warnings=tuple(warned))
 
 
-def _cut(dataset: Dataset, study: StudyFile) -> Cuts:
-    name, assembly = load_sides(**dataset.model_dump())
+def _cut(arguments: dict[str, Any], study: StudyFile) -> Cuts:
+    name, assembly = load_sides(**arguments)
     backtest = None
     if study.backtest:
         readers = [each for each in study.chosen_baselines() if baseline_named(each).sees == "target_labels"]

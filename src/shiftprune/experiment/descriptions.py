@@ -50,16 +50,18 @@ def _shifts_of_folds(cuts: Cuts) -> dict[Task, str]:
 
 
 def experiment_name(plan: Plan, facts: dict[str, DatasetFacts]) -> str:
-    """The study's own name, or else its datasets with their shifts."""
+    """The study's own name, or else its datasets with their shifts. A screening says that it is one."""
     shifts = {
         name: f"backtest by {cuts.backtest.column}"
         if cuts.backtest and cuts.reported_fold
         else facts[name].shift
         for name, cuts in plan.cuts.items()
     }
-    return plan.study.name or ", ".join(
+    name = plan.study.name or ", ".join(
         f"{name} ({shift})" if shift else name for name, shift in shifts.items()
     )
+    is_marked = plan.command == "run" or "screen" in (plan.study.name or "").lower()
+    return name if is_marked else f"Screening of {name}"
 
 
 def domain_column(dataset: Dataset) -> str:

@@ -1,9 +1,11 @@
 """Fit and evaluate the method of one job, and pack the outcome for logging."""
 
 import json
+import logging
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -135,8 +137,21 @@ def _search(job: MethodJob, task: Task, pool: Pool | None, storage: str | None) 
         load_if_exists=True,
         **job.search.model_dump(),
     )
-    study.optimize("auto" if job.generations == "auto" else max(0, job.generations - study.n_generations))
+    with _without_notices():
+        study.optimize("auto" if job.generations == "auto" else max(0, job.generations - study.n_generations))
     return study
+
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    """Each of an experiment's searches would say that it has stalled. The page shows where they ended."""
+    logger = logging.getLogger(Study.__module__)
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, seconds: float) -> Record:

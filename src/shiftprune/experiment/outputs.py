@@ -1,12 +1,12 @@
 """The files of `--out`, which come from the store like the report that is logged there."""
 
-import logging
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from shiftprune import tracking
 from shiftprune.evaluation import find_weak_spots
@@ -14,11 +14,9 @@ from shiftprune.evaluation.breakdowns import breakdown_columns
 from shiftprune.experiment.descriptions import domain_column
 from shiftprune.experiment.plan import Plan
 from shiftprune.operations.destinations import INTERVALS, MODEL, PAGE
-from shiftprune.report import EXPORTS, Findings, cautions, interval_cautions, write_report
+from shiftprune.report import EXPORTS, Findings, write_report
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.output_folder import OutputFolder
-
-_log = logging.getLogger(__name__)
 
 
 def expected_entries(plan: Plan) -> list[str]:
@@ -46,26 +44,25 @@ def expected_entries(plan: Plan) -> list[str]:
     return [entry for entries, written in conditions.items() if written for entry in entries]
 
 
-def publish_experiment(store: tracking.Store, run_id: str, plan: Plan, out: OutputFolder | None) -> Findings:
+class Published(NamedTuple):
+    """`page` is the one in MLflow, and `model_id` names the first dataset's model to ship."""
+
+    findings: Findings
+    page: str
+    model_id: str | None
+
+
+def publish_experiment(store: tracking.Store, run_id: str, plan: Plan, out: OutputFolder | None) -> Published:
     """Build an experiment's report, log it to its parent run, and copy it to `out` with the best model."""
     choices = _choices(store, run_id)
     _log_weak_spots(store, run_id, plan, choices)
     findings = tracking.read_findings(store, [run_id], choices, MODEL if out else "")
-    files = _report_files(store, [run_id], findings, exports=out is not None)
-    if out is None:
-        return findings
-    # The ensemble that `register` would choose; of the first dataset, if there are several.
-    if choice := next(iter(choices), None):
-        model = tracking.download_mlflow_model(choice.model_id)
-        files |= {f"{MODEL}/{name}": content for name, content in model.items()}
-    out.write(files)
-    if choice:
-        _log.info("%s holds %s.", out.path / MODEL, choice)
-        if choice.advice:
-            _log.info("%s", choice.advice)
-    elif len(findings.results):
-        _log.info("No model was logged, so %s is not written.", out.path / MODEL)
-    return findings
+    files, page = _report_files(store, [run_id], findings, exports=out is not None)
+    model_id = choices[0].model_id if choices else None
+    if out:
+        model = tracking.download_mlflow_model(model_id) if model_id else {}
+        out.write(files | {f"{MODEL}/{name}": content for name, content in model.items()})
+    return Published(findings, page.decode(), model_id)
 
 
 def publish_report(store: tracking.Store, run_ids: Sequence[str], out: OutputFolder) -> Findings:
@@ -83,7 +80,8 @@ def publish_report(store: tracking.Store, run_ids: Sequence[str], out: OutputFol
     is_theirs = any(
         child.info.run_id.encode() in text for run_id in run_ids for child in store.children(run_id)
     )
-    out.write(_report_files(store, run_ids, findings, exports=True), keep=[MODEL] if is_theirs else [])
+    files, _ = _report_files(store, run_ids, findings, exports=True)
+    out.write(files, keep=[MODEL] if is_theirs else [])
     return findings
 
 
@@ -113,14 +111,14 @@ def _log_weak_spots(store: tracking.Store, run_id: str, plan: Plan, choices: lis
 
 def _report_files(
     store: tracking.Store, run_ids: Sequence[str], findings: Findings, *, exports: bool
-) -> dict[str, bytes]:
-    for caution in [*cautions(findings.results, findings.decisions), *interval_cautions(findings)]:
-        _log.warning("%s", caution)
+) -> tuple[dict[str, bytes], bytes]:
+    """The files for `--out`, and the page for MLflow, where no model is beside it."""
     with tempfile.TemporaryDirectory() as scratch:
-        write_report(findings, Path(scratch), exports=exports)
-        files = tracking.read_files(Path(scratch))
+        folder, unattached = Path(scratch, "report"), Path(scratch, PAGE)
+        write_report(findings, folder, exports=exports, unattached=unattached)
+        files, page = tracking.read_files(folder), unattached.read_bytes()
     # A report on several experiments belongs to none of their runs.
     if len(run_ids) == 1:
         logged = {name: content for name, content in files.items() if not name.startswith(EXPORTS)}
-        tracking.log_report(store, run_ids[0], findings, logged)
-    return files
+        tracking.log_report(store, run_ids[0], findings, logged | {PAGE: page})
+    return files, page

@@ -1,7 +1,7 @@
 """A study with its data loaded and checked, and the jobs of its grid."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -36,7 +36,8 @@ _SCORES_ONLY = Logging(models=False, pictures=False)
 class Plan:
     """Loads the data and checks the settings, so that mistakes are reported before the long work."""
 
-    def __init__(self, study: StudyFile, command: Command) -> None:
+    def __init__(self, study: StudyFile, command: Command, frames: Mapping[str, Any] | None = None) -> None:
+        """`frames` are tables in memory, each of which replaces the file that its option names."""
         self.study, self.command = study, command
         self._pools, self._baselines = study.pools(), study.chosen_baselines()
         self._searches = study.searches()
@@ -46,7 +47,7 @@ class Plan:
         self._check_settings()
         self.cuts: dict[str, Cuts] = {}
         for dataset in dict.fromkeys(study.datasets):
-            cuts = load_cuts(dataset, study, command == "run")
+            cuts = load_cuts(dataset, study, command == "run", frames or {})
             if (name := cuts.task.name) in self.cuts:
                 raise InputError(f"Two datasets are named {name!r}. Give each a `name` in a study file.")
             self._check_cuts(cuts)

@@ -14,7 +14,7 @@ from shiftprune.experiment.descriptions import cut_facts, dataset_facts, experim
 from shiftprune.experiment.jobs import Job, MethodJob, ScreeningJob, flatten, values_tried
 from shiftprune.experiment.ledger import Ledger
 from shiftprune.experiment.methods import run_method
-from shiftprune.experiment.outputs import publish_experiment
+from shiftprune.experiment.outputs import Published, publish_experiment
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.pools import release_pool
 from shiftprune.experiment.refit import refit_jobs
@@ -23,9 +23,8 @@ from shiftprune.experiment.wording import as_flags
 from shiftprune.experiment.work_folders import claim
 from shiftprune.experiment.workers import Call, Failure, Workers, attempt, open_workers
 from shiftprune.finishing.rules.constraints import CONSTRAINTS
-from shiftprune.report import Findings
 from shiftprune.runtime.output_folder import OutputFolder
-from shiftprune.runtime.progress import progress
+from shiftprune.runtime.progress import count_jobs, progress
 from shiftprune.study import open_storage
 from shiftprune.task.folds import Backtest
 from shiftprune.task.task import Task
@@ -47,7 +46,7 @@ class Options:
     run_command: str = ""
 
 
-def run_experiment(plan: Plan, store: Store, options: Options) -> tuple[ParentRun, Findings]:
+def run_experiment(plan: Plan, store: Store, options: Options) -> tuple[ParentRun, Published]:
     """Return the parent run, and what it now holds."""
     if options.storage:
         # Workers that open a new database together would race to create its tables.
@@ -65,10 +64,10 @@ def run_experiment(plan: Plan, store: Store, options: Options) -> tuple[ParentRu
         finally:
             release_pool()
         with progress("Writing the report"):
-            findings = publish_experiment(store, parent.run_id, plan, options.out)
+            published = publish_experiment(store, parent.run_id, plan, options.out)
         if not parent.n_failed:
             shutil.rmtree(plan.work_folder, ignore_errors=True)
-    return parent, findings
+    return parent, published
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,7 @@ class _Runner:
         shifts = {
             name: shift.to_dict() for name in cuts if (shift := measure_shift(cuts[name].with_unlabelled))
         }
-        notes = {name: list(map(as_flags, task.notes)) for name, task in tasks.items()}
+        notes = {name: list(map(as_flags, each.notes)) for name, each in cuts.items()}
         backtests = {name: _described(each.backtest) for name, each in cuts.items() if each.backtest}
         refit = any(each.all_rows for each in cuts.values())
         return Overview(
@@ -159,6 +158,7 @@ class _Runner:
             self._call(partial(run_part, job, part, n_parts), job) for job in jobs for part in range(n_parts)
         ]
         parts: dict[int, dict[int, Any]] = {}
+        advance = count_jobs(len(jobs))
         with closing(self.workers.run(calls)) as finishing:
             for position, result in finishing:
                 at, part = divmod(position, n_parts)
@@ -168,16 +168,19 @@ class _Runner:
                     failure = next((result for result in whole if isinstance(result, Failure)), None)
                     join = partial(join_parts, jobs[at], whole, pictures=self.plan.study.log.pictures)
                     _settle(jobs[at], failure or attempt(join), ledger)
+                    advance(1)
 
     def _fit(self, jobs: list[MethodJob], ledger: Ledger) -> None:
         calls = [
             self._call(partial(run_method, job, self._checkpoints(job), later=self._later(job)), job)
             for job in jobs
         ]
+        advance = count_jobs(len(jobs))
         with closing(self.workers.run(calls)) as finishing:
-            for count, (position, result) in enumerate(finishing, 1):
-                if _settle(jobs[position], result, ledger, f"[{count}/{len(jobs)}] "):
+            for position, result in finishing:
+                if _settle(jobs[position], result, ledger):
                     self._journal(jobs[position]).unlink(missing_ok=True)
+                advance(1)
 
     def _call(self, work: Any, job: Job) -> Call:
         return Call(work, self.plan.task_of(job))
@@ -198,18 +201,19 @@ def _described(backtest: Backtest) -> dict[str, Any]:
     return {"column": backtest.column, "unit": backtest.unit, "folds": folds, "skipped": skipped}
 
 
-def _settle(job: Job, result: list[Record | Failure] | Failure, ledger: Ledger, counter: str = "") -> bool:
+def _settle(job: Job, result: list[Record | Failure] | Failure, ledger: Ledger) -> bool:
     """Put a job's outcomes in the ledger, and say whether all of them succeeded."""
     blanks = job.blank_records()
     outcomes = result if isinstance(result, list) else [result] * len(blanks)
     for blank, outcome in zip(blanks, outcomes, strict=True):
         if isinstance(outcome, Failure):
             ledger.add_failure(blank, outcome)
-            _log.warning("%s%s, seed %d failed. %s", counter, blank.name, job.seed, outcome.reason)
+            _log.warning("%s, seed %d failed. %s", blank.name, job.seed, outcome.reason)
         else:
             ledger.add(outcome)
-            _log.info("%s%s, seed %d: done", counter, blank.name, job.seed)
-    ledger.try_flush()
+            _log.debug("%s, seed %d: done", blank.name, job.seed)
+    with progress("Logging to MLflow"):
+        ledger.try_flush()
     return all(isinstance(outcome, Record) for outcome in outcomes)
 
 

@@ -15,6 +15,8 @@ from shiftprune.tables.files import is_pattern, table_paths
 from shiftprune.task.options import TABLE_OPTIONS
 
 MAX_STUDY_BYTES = 100_000
+# In place of a file's name, for a table that `shiftprune.run` was given.
+IN_MEMORY = "a dataframe"
 _FILE_OPTIONS = ("data", *(name for name, each in TABLE_OPTIONS.items() if each.metadata["value"] == "FILE"))
 _SCALARS = {
     "null": r"null|~|",
@@ -160,7 +162,8 @@ def _with_study_options(data: str, entries: list[Any]) -> dict[str, Any]:
     for entry in entries:
         if data in (entry.get("data"), entry.get("name")):
             return entry
-    inherited = entries[0] if len(entries) == 1 and (Path(data).is_file() or _matches(Path(data))) else {}
+    is_table = data == IN_MEMORY or Path(data).is_file() or _matches(Path(data))
+    inherited = entries[0] if len(entries) == 1 and is_table else {}
     return {**inherited, "name": None, "data": data}
 
 

@@ -5,7 +5,7 @@ from shiftprune.task.options import TABLE_OPTIONS
 
 _FLAGS = {
     name: f"--{name.replace('_', '-')}"
-    for name in (*TABLE_OPTIONS, "size", "plugin", "recall", "precision", "alert_rate", "cost")
+    for name in (*TABLE_OPTIONS, "size", "plugin", "workers", "recall", "precision", "alert_rate", "cost")
 } | {
     "format": "--format",
     "table": "--table",

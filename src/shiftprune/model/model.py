@@ -21,6 +21,7 @@ from shiftprune.model.estimator_api import FittedEstimator
 from shiftprune.model.explainer import Explainer
 from shiftprune.model.interval import Interval
 from shiftprune.model.linear import LinearPart
+from shiftprune.model.overview import overview
 from shiftprune.model.predictor import Predictor, derived, restored
 from shiftprune.model.reach import warn_of_far_rows
 from shiftprune.model.reasons import Direction, Reasons, Wording
@@ -28,6 +29,7 @@ from shiftprune.model.rule_tables import RuleTables
 from shiftprune.pool.members import Members, load_members
 from shiftprune.pool.storage import reading, writing
 from shiftprune.pool.trees.members import TreeMembers
+from shiftprune.runtime import notebook
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.imports import naming_missing_packages
 from shiftprune.targets import Binary, Label, Target, load_target
@@ -84,6 +86,13 @@ class Model(Predictor, FittedEstimator):
 
     def __repr__(self) -> str:
         return f"<Model of {self.size:,} members for {self.target}>"
+
+    def _repr_html_(self) -> str:
+        rules = self.rules() if has_rules(self) else None
+        parts = "trees" if isinstance(self._parts, TreeMembers) else "members"
+        made = f"{self.size:,} {parts}" if rules is None else f"{len(rules):,} rules"
+        beside = " and an effect for each column" * bool(self._linear)
+        return notebook.card(f"A model of {made}{beside}", overview(self), rules)
 
     @property
     def size(self) -> int:

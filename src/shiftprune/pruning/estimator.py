@@ -99,6 +99,13 @@ class PruningEstimator(FinishingOptions, BaseEstimator, ABC):
             )
         return self._fit_task(self._task(y, splits, by_split), seed)
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """Scikit-learn's diagram of the settings, and under it the fitted model."""
+        shown = super()._repr_mimebundle_(**options)
+        if "text/html" in shown and hasattr(self, "model_"):
+            shown["text/html"] += self.model_._repr_html_()
+        return shown
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True

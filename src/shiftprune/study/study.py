@@ -24,6 +24,7 @@ from shiftprune.model import Model
 from shiftprune.model.predictor import amended, having_selected
 from shiftprune.pool import Pool
 from shiftprune.proxies import Sees
+from shiftprune.runtime import notebook
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.options import takes_options
 from shiftprune.runtime.progress import progress, progress_is_shown, show_progress
@@ -74,6 +75,26 @@ class Study:
         self._enqueued: list[Ensemble] = []
         self._stopping = False
         self._record.catch_up()
+
+    def __repr__(self) -> str:
+        return f"<Study on {' and '.join(self._objectives.names)}, at generation {self.n_generations:,}>"
+
+    def _repr_html_(self) -> str:
+        names = zip(self._objectives.names, self.directions, strict=True)
+        facts = [
+            ("Goal", " and ".join(f"{direction.name.lower()} {name}" for name, direction in names)),
+            ("Data", f"{self._task.name}, of which it sees: {self.sees}" if self._task else ""),
+            (
+                "Search",
+                f"{self._evolution.settings.algorithm}, at generation {self.n_generations:,}",
+            ),
+        ]
+        if self._evolution.best() is None:
+            return notebook.card("A study with no result yet", [*facts, ("Next", "study.optimize()")])
+        pool = f" of {len(self._pool):,}" if self._pool is not None else ""
+        best = f"{self.best_value:.5g}, with {len(self.best_ensemble):,}{pool} members"
+        front = self.pareto_front().drop(columns="members") if len(self._objectives) > 1 else None
+        return notebook.card(f"The study {self.study_name}", [*facts, ("Best", best)], front)
 
     @property
     def optuna_study(self) -> optuna.Study:

@@ -133,6 +133,12 @@ def assemble(table: Table, options: TableOptions) -> TaskFields:
     return read_sides(table, options).as_asked()
 
 
+def table_of_frame(frame: Any, options: TableOptions) -> Table:
+    # The target is not typed, so that the label "1" does not come back as 1.
+    untyped = [*as_list(options.target), *unused_columns(options)]
+    return Table.of_frame(frame, untyped, as_list(options.categorical), literal_columns(options))
+
+
 def read_sides(table: Table, options: TableOptions) -> Assembly:
     notes, validation, ood_data = table.notes, options.validation, options.ood_data
     target, time, domain, group, weight, features = _roles(table, options)

@@ -10,11 +10,10 @@ import pandas as pd
 from shiftprune.encoding.encoder import Encoder
 from shiftprune.runtime.errors import unknown
 from shiftprune.tables.frames import TableLike
-from shiftprune.tables.table import Table
-from shiftprune.tables.values import as_list, find_column, key_of
+from shiftprune.tables.values import find_column, key_of
 from shiftprune.targets import Label, LabelColumn, Target
 from shiftprune.targets.checks import checked_loss
-from shiftprune.task.assembly import assemble, literal_columns, unused_columns
+from shiftprune.task.assembly import assemble, table_of_frame
 from shiftprune.task.digests import hash_of, hash_rows
 from shiftprune.task.options import TableOptions, takes_table_options
 from shiftprune.task.presplit import adopt_splits, with_times
@@ -63,11 +62,7 @@ class Task:
         ('no', 'yes')
         """
         chosen = TableOptions(target=target, **options)
-        # The target is not typed, so that the label "1" does not come back as 1.
-        table = Table.of_frame(
-            frame, [target, *unused_columns(chosen)], as_list(chosen.categorical), literal_columns(chosen)
-        )
-        return cls(name, *assemble(table, chosen))
+        return cls(name, *assemble(table_of_frame(frame, chosen), chosen))
 
     @classmethod
     def from_splits(

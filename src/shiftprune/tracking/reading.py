@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
@@ -29,6 +30,7 @@ class _Experiment:
         finished = finished_children(store, run_id, self.overview)
         self.children = [run for run in finished if run.data.tags[KIND_TAG] not in ("fold", "refit")]
         self.in_folds = [run for run in finished if "fold" in run.data.params]
+        self.finished = max([self.run.info.start_time, *(run.info.end_time or 0 for run in finished)])
         self.failed = [run for run in store.children(run_id) if run.info.status == "FAILED"]
 
     def settings(self) -> dict[str, str]:
@@ -110,6 +112,8 @@ def read_findings(
         ],
         run_command=experiments[0].overview.run_command if len(experiments) == 1 else "",
         n_experiments=len(experiments),
+        run_id=run_ids[0] if len(run_ids) == 1 else "",
+        finished=datetime.fromtimestamp(max(each.finished for each in experiments) / 1000, UTC),
         printouts=_printouts(store, stored, kept),
         subgroups={run: data["groups"] for run, data in stored.items() if data.get("groups")},
         backtests=dict(_backtests(store, experiments, names, stored)),

@@ -8,6 +8,7 @@ from shiftprune.report.experiment_page.pictures import pr_panels, size_picture
 from shiftprune.report.parts.blocks import Block, Picture, Table, difference_cell, grid, score_cell
 from shiftprune.report.parts.headlines import headline_in
 from shiftprune.report.results.comparison import Comparison, mean_precisions
+from shiftprune.report.results.published import as_in_paper
 from shiftprune.report.results.statistics import ALL_DATASETS, in_setting
 
 _SHARES = ["max_row_share", "max_feature_share"]
@@ -45,7 +46,7 @@ def pool_section(comparison: Comparison) -> Iterator[Block]:
     curves = comparison.headline.curves.lower()
     for dataset, found in runs.groupby("dataset", sort=False):
         yield Picture(
-            f"{dataset}: {curves} on {split} in each pool (as in the paper's Figure 4).",
+            f"{dataset}: {curves} on {split} in each pool{as_in_paper('Figure 4', [dataset])}.",
             _pool_picture(comparison.drawn(found)),
         )
         own, names = scores[scores["dataset"] == dataset], {"pool": "Pool"}

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from shiftprune.report.experiment_page.interval_section import interval_cautions
 from shiftprune.report.experiment_page.pictures import fitness_panels, pareto_panels, shift_picture
 from shiftprune.report.parts.blocks import Block, Items, Picture, Table, interval, number
-from shiftprune.report.results.cautions import cautions
 from shiftprune.report.results.comparison import Comparison
 from shiftprune.report.results.findings import Findings
 from shiftprune.report.results.statistics import OURS, SAME_PROXY
@@ -76,11 +74,6 @@ def shift_section(findings: Findings) -> Iterator[Block]:
 
 def notes_section(findings: Findings) -> Iterator[Block]:
     yield from (Items(dataset, notes) for dataset, notes in findings.notes.items() if notes)
-
-
-def caution_section(findings: Findings) -> Iterator[Block]:
-    yield from cautions(findings.results, findings.decisions)
-    yield from interval_cautions(findings)
 
 
 def failure_section(findings: Findings) -> Iterator[Block]:

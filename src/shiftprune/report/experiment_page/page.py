@@ -1,7 +1,7 @@
 """Assemble the HTML page and the CSV files."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -12,19 +12,21 @@ from shiftprune.report.experiment_page.across_section import across_section
 from shiftprune.report.experiment_page.backtest_section import backtest_section
 from shiftprune.report.experiment_page.decision_section import decision_section
 from shiftprune.report.experiment_page.interval_section import interval_section, interval_table
-from shiftprune.report.experiment_page.screening_section import proxy_section, screening_section
+from shiftprune.report.experiment_page.screening_section import by_truth, screening_section
 from shiftprune.report.experiment_page.subgroup_section import subgroup_section, subgroup_table
+from shiftprune.report.experiment_page.summary_section import verdict_on
 from shiftprune.report.experiment_page.variant_sections import rank_section, variant_section
 from shiftprune.report.model_pages.rules import Printout, rule_section
 from shiftprune.report.parts.blocks import Block
 from shiftprune.report.parts.exports import export_files
-from shiftprune.report.parts.headlines import by_headline
 from shiftprune.report.parts.rendering import render
 from shiftprune.report.parts.spreadsheet import write_csv
 from shiftprune.report.results.across_datasets import leads_across_datasets
 from shiftprune.report.results.backtest import backtests_in
 from shiftprune.report.results.comparison import Comparison
 from shiftprune.report.results.findings import Findings
+from shiftprune.report.results.published import cites_paper
+from shiftprune.report.results.standing import comparisons_in
 from shiftprune.report.results.variants import mean_ranks, variant_differences
 from shiftprune.runtime.atomic import atomic_file
 from shiftprune.screening import Screening
@@ -33,15 +35,18 @@ EXPORTS = "report_files"
 _Screenings = tuple[dict[str, Screening], Screening]
 
 
-def write_report(findings: Findings, folder: Path, *, exports: bool = False) -> list[Path]:
+def write_report(
+    findings: Findings, folder: Path, *, exports: bool = False, unattached: Path | None = None
+) -> list[Path]:
     """Write `report.html` and each CSV file that the findings support. Return their paths, the page last.
 
     With `exports`, the folder `EXPORTS` gets each figure as SVG and PDF, and each table as LaTeX.
+    The file `unattached` gets the page for a place where no model's folder is beside it.
     """
-    chosen = [decision.run_id for decision in findings.decisions]
-    comparisons = [Comparison(part, chosen) for part in by_headline(findings.results)]
+    comparisons = comparisons_in(findings)
     pairs, screenings = list(map(variant_differences, comparisons)), by_truth(findings.screenings)
     paths, tables = [], defaultdict(list)
+    folder.mkdir(parents=True, exist_ok=True)
     for name, table in _tables(findings, comparisons, pairs, screenings):
         tables[name].append(table)
     # Tables come first, so that the numbers are on disk whatever happens to a picture.
@@ -54,9 +59,10 @@ def write_report(findings: Findings, folder: Path, *, exports: bool = False) -> 
             sections.setdefault(heading, []).extend(found)
     files = export_files(chain(*sections.values())) if exports else {}
     files = {f"{EXPORTS}/{name}": content for name, content in files.items()}
-    for name, content in (
-        files | {"report.html": render(findings.title, sections, cites_paper=True).encode()}
-    ).items():
+    beside = next((f"{each.folder}/, beside this page" for each in findings.decisions if each.folder), "")
+    if unattached:
+        unattached.write_bytes(_page(findings, comparisons, sections, ""))
+    for name, content in (files | {"report.html": _page(findings, comparisons, sections, beside)}).items():
         paths.append(folder / name)
         paths[-1].parent.mkdir(parents=True, exist_ok=True)
         with atomic_file(paths[-1]) as scratch:
@@ -64,15 +70,15 @@ def write_report(findings: Findings, folder: Path, *, exports: bool = False) -> 
     return paths
 
 
-def by_truth(screenings: Mapping[str, Screening]) -> list[_Screenings]:
-    """The screenings that can be averaged, each group with its average."""
-    groups: dict[str, dict[str, Screening]] = {}
-    for name, screening in screenings.items():
-        groups.setdefault(screening.truth, {})[name] = screening
-    return [
-        (group, Screening.average(group.values()) if len(group) > 1 else next(iter(group.values())))
-        for group in groups.values()
-    ]
+def _page(
+    findings: Findings, comparisons: list[Comparison], sections: dict[str, list[Block]], model_folder: str
+) -> bytes:
+    if verdict := verdict_on(findings, model_folder, comparisons):
+        sections = {"Summary": [verdict], **sections}
+    run = f"Run {findings.run_id}" if findings.run_id else "The runs listed under Settings"
+    byline = f"{run}, finished {findings.finished:%Y-%m-%d %H:%M %Z}" if findings.finished else ""
+    datasets = [*findings.results["dataset"].unique(), *findings.screenings]
+    return render(findings.title, sections, byline, cites_paper=cites_paper(datasets)).encode()
 
 
 def _printout(findings: Findings) -> Printout | None:
@@ -125,14 +131,11 @@ def _sections(
     screenings: list[_Screenings],
 ) -> Iterator[tuple[str, Iterable[Block]]]:
     yield "Failures", context_sections.failure_section(findings)
-    yield "Warnings", context_sections.caution_section(findings)
     yield "Decision", decision_section(findings, comparisons)
     for backtest in backtests_in(findings):
         yield "Backtest", backtest_section(backtest)
     if printout := _printout(findings):
         yield "Rules", rule_section(printout)
-    for group, overall in () if comparisons else screenings:
-        yield "Decision", proxy_section(group, overall, findings.run_command)
     for comparison, of_variants in zip(comparisons, pairs, strict=True):
         if len(comparison.datasets) > 1 or comparison.runs["seed"].nunique() > 1:
             yield "On average", result_sections.headline(comparison)

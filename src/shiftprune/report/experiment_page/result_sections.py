@@ -23,7 +23,7 @@ from shiftprune.report.parts.blocks import (
 )
 from shiftprune.report.parts.headlines import AUC
 from shiftprune.report.results.comparison import Comparison, mean_precisions
-from shiftprune.report.results.published import published, published_auc
+from shiftprune.report.results.published import as_in_paper, cites_paper, published, published_auc
 from shiftprune.report.results.statistics import ALL_DATASETS
 from shiftprune.runtime.memory import format_bytes
 
@@ -32,7 +32,7 @@ _SEES = {
     "target_features": "shifted rows too, without their labels",
     "target_labels": "the labels of ood_validation too, so it is not scored on that split",
 }
-_PAPER_TABLES = {"ood_test": " (as in the paper's Table 5)", "id_test": " (as in the paper's Table 6)"}
+_PAPER_TABLES = {"ood_test": "Table 5", "id_test": "Table 6"}
 
 
 def headline(comparison: Comparison) -> Iterator[Block]:
@@ -94,7 +94,8 @@ def score_section(comparison: Comparison) -> Iterator[Block]:
         yield grid(f"{name} on {comparison.datasets[0]}", ordered, names, "split", cell)
     else:
         for split in comparison.splits:
-            caption = f"{name} on {split}{_PAPER_TABLES.get(split, '') * (comparison.headline is AUC)}"
+            table = _PAPER_TABLES.get(split, "") * (comparison.headline is AUC)
+            caption = f"{name} on {split}{as_in_paper(table, comparison.datasets)}"
             yield grid(
                 caption, rows[rows["split"] == split], names, "dataset", cell, split not in _PAPER_TABLES
             )
@@ -103,8 +104,8 @@ def score_section(comparison: Comparison) -> Iterator[Block]:
         "so its scores are optimistic. Under Sees is what each selection read:",
         [f"{sees}: {_SEES[sees]}" for sees in rows["sees"].unique()],
     )
-    is_own_table = len(comparison.datasets) == 1 and comparison.datasets[0] not in published()["datasets"]
-    if is_own_table or comparison.headline is not AUC:
+    is_comparable = len(comparison.datasets) > 1 or comparison.datasets[0] in published()["datasets"]
+    if not (is_comparable and cites_paper(comparison.datasets) and comparison.headline is AUC):
         return
     for split, words in (("ood_test", "Table 5: OOD AUC"), ("id_test", "Table 6: ID AUC")):
         yield _published_table(split, f"Published on the paper's own four tasks, {words}")
@@ -148,7 +149,7 @@ def curve_section(comparison: Comparison) -> Iterator[Block]:
     if len(runs):
         panels = {dataset: mean_precisions(found) for dataset, found in runs.groupby("dataset", sort=False)}
         seeds = ", averaged over seeds" if runs["seed"].nunique() > 1 else ""
-        paper = " (as in the paper's Figure 3)" if comparison.headline is AUC else ""
+        paper = as_in_paper("Figure 3", comparison.datasets) if comparison.headline is AUC else ""
         caption = f"{comparison.headline.curves} on {comparison.split}{seeds}{paper}."
         yield Picture(caption, pr_panels(panels, comparison.headline.key))
 

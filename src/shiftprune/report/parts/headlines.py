@@ -19,6 +19,7 @@ class Headline(NamedTuple):
     curves: str
     metrics: tuple[str, ...]
     others: Mapping[str, str]
+    chance: float
 
 
 AUC = Headline(
@@ -34,6 +35,7 @@ AUC = Headline(
         "log_loss": "Log loss",
         "calibration_error": "Calibration error",
     },
+    chance=0.5,
 )
 R2 = Headline(
     "r2",
@@ -48,6 +50,7 @@ R2 = Headline(
         "coverage": "Interval covers",
         "interval_width": "Its mean width",
     },
+    chance=0.0,
 )
 
 

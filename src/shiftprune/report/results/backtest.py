@@ -43,6 +43,7 @@ class BacktestResults:
         self.headline, self.is_in_time = comparison.headline, folds.unit != SITE
         runs, key = comparison.runs, comparison.headline.key
         runs = runs.assign(variant=comparison.variant_names(runs))
+        self._runs = runs
         self.folds: list[str] = list(folds.results["fold"].unique())
         self.n_rows = runs.groupby("fold")["n_rows"].max()
         # The score, and then that of each resample.
@@ -62,6 +63,9 @@ class BacktestResults:
             self.variants,
             self.folds,
         )
+
+    def runs_of(self, variant: str) -> pd.DataFrame:
+        return self._runs[self._runs["variant"] == variant]
 
     def score(self, variant: str, fold: str) -> Estimate:
         drawn = self._drawn.get((variant, fold))

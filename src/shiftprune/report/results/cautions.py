@@ -30,11 +30,14 @@ def cautions(results: pd.DataFrame, decisions: Sequence[Decision] = ()) -> list[
     ours = runs[runs["method"].isin(OURS) & (runs["method"] != "adapted")]
     is_chosen = ours["run_id"].isin([each.run_id for each in decisions])
     # Without a decision among these, it is the method that would be shipped or adapted.
-    rank = (ours["method"] == "distilled") + 2 * is_chosen
+    rank = (ours["method"] == "distilled") + 2 * (ours["method"] == "rules") + 3 * is_chosen
+    shipped = results[results["run_id"].isin([each.run_id for each in decisions])]
+    adapted = set(shipped.loc[shipped["method"] == "adapted", "dataset"])
     for run in ours[rank == rank.groupby(ours["dataset"].to_numpy()).transform("max")].itertuples():
         same_rows = baselines[(baselines["dataset"] == run.dataset) & (baselines["seed"] == run.seed)]
         for fault in _faults(run, in_setting(same_rows, run.asked_size, run.pool)):
-            found.setdefault((run.dataset, run.method), f"{run.dataset}: the {run.method} model {fault}")
+            model = f"the {run.method} model" + ", before it was adapted," * (run.dataset in adapted)
+            found.setdefault((run.dataset, run.method), f"{run.dataset}: {model} {fault}")
     return list(found.values())
 
 
@@ -57,7 +60,5 @@ def _faults(run: Any, baselines: pd.DataFrame) -> Iterator[str]:
             scores = f"average precision {run.average_precision:.3f} against {other.average_precision:.3f}"
         else:
             continue
-        yield (
-            f"({run.proxy}) is far behind {other.method} on validation: {scores}. "
-            f"Try a larger pool or ensemble or another proxy, or use {other.method}."
-        )
+        remedy = "more rules" if run.method == "rules" else "a larger pool or ensemble or another proxy"
+        yield f"is far behind {other.method} on validation: {scores}. Try {remedy}, or use {other.method}."

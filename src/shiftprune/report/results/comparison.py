@@ -12,12 +12,14 @@ from shiftprune.report.parts.blocks import interval, number
 from shiftprune.report.parts.headlines import headline_in
 from shiftprune.report.results.statistics import (
     ALL_DATASETS,
+    BOOSTERS,
     OURS,
     SAME_PROXY,
     differences,
     in_setting,
     labelled,
     mean_differences,
+    method_of,
     proxy_of,
     summary,
 )
@@ -25,7 +27,7 @@ from shiftprune.runtime.memory import format_bytes
 
 SPLITS_BY_INTEREST = ("ood_test", "id_test", "ood_validation", "validation")
 _MOST_CURVES_OF_OURS = 3
-_ALSO_IN_A_TERMINAL = {"d2": ("D2", ".4f"), "coverage": ("coverage", ".0%")}
+_ALSO_IN_A_TERMINAL = {"d2": ("D2", ".4f"), "coverage": ("coverage", ".0%"), "bias": ("bias", "+,.4g")}
 
 
 class Comparison:
@@ -109,20 +111,32 @@ def mean_precisions(runs: pd.DataFrame) -> dict[str, np.ndarray]:
     }
 
 
-def comparison_table(results: pd.DataFrame) -> pd.DataFrame:
-    """One part of `by_headline` for a terminal, with means over seeds and only the columns that vary."""
+def comparison_table(results: pd.DataFrame, shipped: Sequence[str] = ()) -> pd.DataFrame:
+    """One part of `by_headline` for a terminal, with means over seeds and only the columns that vary.
+
+    The variants of the `shipped` runs come first, and then the boosters.
+    """
     if results.empty:
         return pd.DataFrame()
     comparison, lines = Comparison(results), []
     key, name = comparison.headline.key, comparison.headline.name.replace("²", "2")
+    runs, keys = comparison.runs, ["label", "asked_size", "pool"]
+    chosen = runs.loc[runs["run_id"].isin(shipped or [comparison.chosen_run_id]), ["dataset", *keys]]
     for dataset in [*comparison.datasets, ALL_DATASETS]:
         rows = comparison.summary[comparison.summary["dataset"] == dataset]
-        for (label, _, pool), variant in rows.groupby(["label", "asked_size", "pool"], sort=False):
+        own = chosen[chosen["dataset"] == dataset]
+        leading = [tuple(each) for each in (own if len(own) else chosen)[keys].to_numpy()[:1]]
+        variants = sorted(
+            rows.groupby(keys, sort=False),
+            key=lambda each: (each[0] not in leading, method_of(each[0][0]) not in BOOSTERS),
+        )
+        for (label, size, pool), variant in variants:
+            is_shipped = bool(shipped) and len(own) > 0 and (label, size, pool) in leading
             splits = {row["split"]: row for row in variant.to_dict("records")}
             first = next(iter(splits.values()))
             line = {
                 "dataset": dataset,
-                "method": comparison.short_label(label),
+                "method": comparison.short_label(label) + " (chosen)" * is_shipped,
                 "pool": pool,
                 "sees": first["sees"],
             }

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
@@ -32,6 +33,8 @@ RESULT_COLUMNS = (
     "setting",  # further settings that vary within the method, in a report on several experiments
     "shift",  # which rows are the shifted ones
 )
+# Starts a note on the data that is a warning.
+WARNED = "Warning: "
 # What names a run in the tables that break its results down.
 RUN_COLUMNS = ["dataset", "seed", "method", "proxy", "size", "sees", "run_id"]
 
@@ -86,6 +89,7 @@ class Findings:
 
     Attributes:
         title: The experiment's name.
+        run_id, finished: Its parent run, if it is one experiment, and when the last result was logged.
         results: A row for each run and split, as `results_table` makes it.
         fitness: By run id, the best fitness so far: indexed by generation, a column named for each objective.
         fronts: By run id, the Pareto front of a search with two objectives: a column for each, and `kept`.
@@ -116,6 +120,8 @@ class Findings:
     decisions: Sequence[Decision] = ()
     run_command: str = ""
     n_experiments: int = 1
+    run_id: str = ""
+    finished: datetime | None = None
     printouts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     subgroups: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
     backtests: Mapping[str, Folds] = field(default_factory=dict)

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from shiftprune.baselines import BASELINES
+from shiftprune.baselines import BASELINES, REFITTED
 from shiftprune.evaluation import estimate, is_held_out, paired_difference
 from shiftprune.report.parts.headlines import ALL_DATASETS, headline_in
 from shiftprune.report.results.published import paper_name
 from shiftprune.targets.metrics.bootstrap import CONFIDENCE
 
 OURS = ("distilled", "pruned", "refined", "adapted", "rules")
+BOOSTERS = ("xgboost", "catboost", "lightgbm", REFITTED)
 # In a backtest, the model that is neither adapted nor retrained.
 FROZEN = "frozen"
 # These baselines are fitted for each proxy, and compared only with our models of that proxy.
