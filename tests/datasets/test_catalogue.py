@@ -17,6 +17,13 @@ def test_bundled_tasks(name, rows):
     assert sizes(sp.load_task(name)) == rows
 
 
+def test_the_task_over_time_shifts_its_latest_years():
+    task = sp.load_task("daily_births")
+    years = {name: set(split.frame["year"]) for name, split in task.splits.items()}
+    assert years["train"] == set(range(1969, 1985)) and years["ood_test"] == set(range(1985, 1989))
+    assert task.outcome.column.time == "year" and sum(map(len, task.splits.values())) == 7_305
+
+
 def test_the_digest_is_stable_since_caches_and_studies_are_keyed_by_it():
     assert sp.load_task("insurance").digest == "94f7117b351f1cf964d95e7257bd652d"
 

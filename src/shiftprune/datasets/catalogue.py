@@ -94,6 +94,10 @@ CATALOGUE = {
     ),
     "storms": NamedTask(partial(_bundled, "storms"), {"target": "status", "domain": "year", "ood": ">=2010"}),
     "cps_wages": NamedTask(_wages, {"target": "log_wage", "domain": "region", "ood": "south"}),
+    "daily_births": NamedTask(
+        partial(_bundled, "daily_births"),
+        {"target": "births", "task": "regression", "time": "year", "ood": ">=1985"},
+    ),
     "diabetes_readmission": NamedTask(
         _hospital_stays,
         {
