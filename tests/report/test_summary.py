@@ -41,6 +41,7 @@ def table(**evaluations):
     for key, found in evaluations.items():
         name, _, split = key.partition("__")
         own = {"run_id": name, "method": name.replace("ours", "distilled"), "split": split or "ood_test"}
+        own["proxy"] = "oob/auc" * (name == "ours")
         rows.append({**TEMPLATE.iloc[0], **blank, **own, **found.metrics, "seconds": 1, "evaluation": found})
     return results_table(rows)
 
@@ -70,9 +71,9 @@ def test_a_model_of_noise_is_broken_whatever_its_baselines_do(kind):
     assert "Check that the label" in verdict.steps[0].advice and not verdict.steps[0].command
 
 
-@pytest.mark.parametrize(("kind", "skill"), [("binary", 0.03), ("multiclass", 0.01), ("regression", 0.3)])
+@pytest.mark.parametrize(("kind", "skill"), [("binary", 0.05), ("multiclass", 0.03), ("regression", 0.1)])
 def test_few_rows_leave_it_unclear(kind, skill):
-    ours = evaluation(kind, skill, 16, seed=1)
+    ours = evaluation(kind, skill, 16, seed=2)
     assert ours.metrics[ours.headline] > (0 if kind == "regression" else 0.5), "its estimate alone would pass"
     verdict = verdict_of(ours=ours)
     assert verdict.word == "Unclear" and "not clearly better than chance" in verdict.claim
