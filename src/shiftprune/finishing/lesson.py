@@ -28,6 +28,7 @@ class Lesson:
     Attributes:
         answers: The teacher's scores. Of those, `offsets` are the trend's.
         columns, centres: The terms that are fitted beside the trend, and the teacher's own values for them.
+        noise: The labels' variance around the teacher's answers, as the loss counts it: 1 for classes.
     """
 
     rows: pd.DataFrame
@@ -37,6 +38,7 @@ class Lesson:
     scales: ColumnScales
     columns: ColumnTerms
     centres: np.ndarray
+    noise: float
 
     @classmethod
     def of(cls, teacher: Teacher, task: Task, members: TreeMembers) -> Self:
@@ -45,7 +47,8 @@ class Lesson:
         answers, centres = teacher.mix(rows), teacher.shares.get("linear", 0) * linear.terms
         offsets, trend = (line._scores(rows), line.part) if line else (np.zeros_like(answers), None)
         scales = linear.scales.with_knots(trend.knots) if trend else linear.scales
-        return cls(rows, answers, offsets, trend, scales, ColumnTerms(scales, rows), centres)
+        noise = task.outcome.noise(2 * teacher.loss)
+        return cls(rows, answers, offsets, trend, scales, ColumnTerms(scales, rows), centres, noise)
 
     def linear_part(self, terms: np.ndarray) -> LinearPart:
         return scaled(self.scales.linear_part(terms), 1.0, plus=self.trend)

@@ -23,6 +23,8 @@ _PENALTY = 1.0
 _MOST_ITERATIONS = 100
 # A knot or a column must explain this share of what the teacher explains.
 _PRICE = 3e-4
+# It must also explain this many times what a term would by chance, in as many rows as trained the teacher.
+_CHANCES = 1.0
 # A knot beyond the training range counts as if this share of the rows lay there.
 _SHARE_BEYOND = 0.1
 
@@ -41,7 +43,8 @@ class Student:
         self._directions = [directions.get(column.name, 0) for column in encoder.term_columns]
         flat = np.broadcast_to(self._target.link(self._means.mean(axis=0)), lesson.answers.shape)
         self._whole_loss, self._weights = self._loss(flat), self._curvatures(lesson.answers)
-        self._price = 2 * _PRICE * self._whole_loss
+        by_chance = lesson.noise * len(rows) / len(task.splits["train"])
+        self._price = max(2 * _PRICE * self._whole_loss, _CHANCES * by_chance)
 
         self._straight = with_round_knots(fit_linear(task, encoder).part, encoder)
         fine = CurveTerms(self._straight, encoder, rows, directions)
