@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import mlflow
 import numpy as np
 import pandas as pd
 
@@ -12,14 +13,19 @@ from tests.made_up import patients
 
 def test_a_run_ships_the_constrained_rules_and_says_what_they_cost(cli):
     # Visits raise the risk, so this constraint is costly and other methods are clearly ahead.
-    constraints = ["--increasing", "age", "--decreasing", "visits", "--decreasing", "glucose"]
-    flags = ["--rules", "6", *constraints, "--baselines", "xgboost", "--tuning-trials", "0"]
+    constraints = ["--increasing", "age", "--decreasing", "visits", "--decreasing", "Pulse"]
+    flags = ["--rules", "6", *constraints, "--baselines", "xgboost", "--refit"]
     cli("run", *TABLE, *SMALL, *flags, "--out", "out")
     model, by_method = sp.load_model("out/model"), {run.data.params["method"]: run for run in runs("method")}
     assert set(pd.read_csv("out/results.csv")["method"]) == {"pruned", "rules", "xgboost"}
     pd.testing.assert_frame_equal(pd.read_csv("out/rules.csv"), model.rules())
     assert pd.read_csv("out/curves.csv")["column"].tolist() == model.curves()["column"].tolist()
-    assert pd.read_csv("out/rule_front.csv")["rules"].tolist() == [0, 5, 6]
+    pd.testing.assert_frame_equal(pd.read_csv("out/rule_front.csv"), model.rule_front())
+    assert (
+        model._history[0]["settings"]["decreasing"] == ["pulse", "visits"] and "held_out" in model._history[0]
+    )
+    history = mlflow.MlflowClient().get_metric_history(by_method["rules"].info.run_id, "front_rules")
+    assert history[0].value == 0 and len(history) > 1
     assert artifact(by_method["rules"], "rule_front.png").startswith(b"\x89PNG")
     metrics, page = by_method["rules"].data.metrics, Path("out/report.html").read_text("utf-8")
     cost = metrics["ood_test_auc"] - metrics["unconstrained_ood_test_auc"]

@@ -1,4 +1,3 @@
-import itertools
 import re
 import sqlite3
 import sys
@@ -150,18 +149,6 @@ def test_a_model_of_default_size_is_exported(tmp_path):
     rows = pd.concat([ROWS[:50], on_thresholds(model, ROWS[:50])], ignore_index=True)
     for engine in ENGINES:
         assert_agrees(engine(model, rows, tmp_path), model, rows)
-
-
-@each_engine
-def test_a_tree_with_one_path_is_written_as_a_rule(engine, tmp_path):
-    nodes = [(0, 40.0, 1, 0), (0, np.inf, 1, 0), (3, 2.0, 3, 0), (0, np.inf, 3, 0.5), (0, np.inf, 4, 0)]
-    encoder = Encoder((Column("Age", "number"), Column("past visits", "number")))
-    parts = TreeMembers(encoder, Trees.pack([np.array(nodes, NODE)], 2))
-    model = sp.Model(parts, np.arange(1), np.ones(1), Calibration("probability", 1.0, 0.1), Binary((0, 1)))
-    rows = pd.DataFrame(itertools.product([30, 50, np.nan], [1, 3, np.nan]), columns=["Age", "past visits"])
-    query = query_of(model, tmp_path)
-    assert re.search(r"WHEN age_0 > 40\.\w+ AND past_visits_1 <= 2\.\w+ THEN 0\.5e0 ELSE 0 END", query)
-    assert_agrees(engine(model, rows, tmp_path), model, rows)
 
 
 def test_hundreds_of_columns_need_no_join_and_little_memory(tmp_path):

@@ -46,7 +46,10 @@ def check_query(model: Model, raw: RawModel, reading: list[Step], answering: lis
             texts = {columns[at].name: each for at, (each, _) in examples.items()}
             read = _in_sqlite([*reading, {names[at]: names[at] for at in columns}], texts)
             for at, column in columns.items():
-                _warn_of_misread("query", column, *examples[at], read[names[at]].to_numpy(float))
+                own = read[names[at]]
+                if (levels := raw.level_names(at)) is not None:
+                    own = own.map({level: slot for slot, level in enumerate(levels)}).fillna(len(levels))
+                _warn_of_misread("query", column, *examples[at], own.to_numpy(float))
         stored = {each.name: _for_sqlite(rows[each.name]) for each in columns.values() or raw.columns[:1]}
         answers = _in_sqlite([*reading, *answering], stored)
     except sqlite3.OperationalError as error:

@@ -1,5 +1,6 @@
 """A model restated on raw values in double precision, so that an export needs no encoded features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,6 +35,7 @@ class RawModel:
             `is_equality` if it equals the bound.
         missing_goes_right: Where a row goes if its variable is missing, which only numbers and dates can be.
         values: Each node's value times its tree's weight, shaped (nodes, scores).
+        rule_leaves: In a model of rules, the one leaf of each tree that has a value.
     """
 
     columns: tuple[Column, ...]
@@ -48,6 +50,7 @@ class RawModel:
     calibration: Calibration
     target: Target
     interval: Interval | None
+    rule_leaves: np.ndarray | None
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -96,11 +99,21 @@ class RawModel:
             model._calibration,
             model.target,
             model.interval,
+            model._parts.rulebook.positions(trees) if model._parts.rulebook else None,
         )
 
     @property
     def n_scores(self) -> int:
         return self.values.shape[1]
+
+    def level_names(self, variable: int) -> Sequence[str] | None:
+        """The query of a model of rules is for people too, so it holds a category's levels by name."""
+        is_category = variable < len(self.columns) and self.columns[variable].kind == "category"
+        return self.columns[variable].all_levels.levels if is_category and self.has_rules else None
+
+    @property
+    def has_rules(self) -> bool:
+        return self.rule_leaves is not None
 
     @property
     def is_leaf(self) -> np.ndarray:

@@ -1,16 +1,17 @@
 """A model as one SELECT statement, in the SQL that DuckDB, SQLite and PostgreSQL share."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from shiftprune.exporting.raw_model import LookUp, RawModel
 from shiftprune.exporting.sql_answers import LOG_FACTOR, answer_steps
+from shiftprune.exporting.sql_rules import rule_terms
 from shiftprune.exporting.sql_text import (
     EITHER_EXPLAINED,
     Step,
     case,
+    comparison,
     double,
     either,
     identifier,
@@ -28,7 +29,6 @@ from shiftprune.tables.values import listed
 _OPENING, _CLOSING = "WITH apart AS (SELECT 1) ", " " + either("LIMIT -1 OFFSET 0", "").rstrip(" ")
 # A filter on an answer would be pushed down too, and grow with each step. None is pushed past RANDOM.
 _UNFILTERED = "RANDOM() IS NOT NULL"
-_LONGEST_RULE = 12
 
 
 def query_steps(model: RawModel) -> tuple[list[Step], list[Step]]:
@@ -68,31 +68,58 @@ def _select(step: Step, source: str) -> str:
 
 
 def _score_steps(model: RawModel) -> list[Step]:
-    names, calibration = variable_names(model), model.calibration
-    trees = _TreeWriter(model, names)
+    names = variable_names(model)
+    sums, scores = (_sums_of_rules if model.has_rules else _sums_of_trees)(model, names)
+    if model.interval:
+        offset = double(literal(float(model.interval.tables[1].intercept)))
+        sums[LOG_FACTOR] = total([offset, *_look_ups(model, names, model.width_tables(), 0)])
+        scores[LOG_FACTOR] = LOG_FACTOR
+    return [sums, scores]
+
+
+def _sums_of_trees(model: RawModel, names: Sequence[str]) -> tuple[Step, Step]:
+    trees, calibration = _TreeWriter(model, names), model.calibration
     offsets = np.broadcast_to(model.linear.intercept if model.linear else 0.0, model.n_scores)
     sums, scores = {}, {}
     for at, intercept in enumerate(np.broadcast_to(calibration.intercept, model.n_scores)):
         terms = [double(literal(offsets[at])), *trees.expressions(model.values[:, at])]
-        terms += _look_ups(names, model.linear_tables(), at)
+        terms += _look_ups(model, names, model.linear_tables(), at)
         sums[name := f"sum{at}"] = total(terms)
         if calibration.scale == "probability":
             name = f"LN(({name} + {literal(MARGIN)}) / ({literal(1 + MARGIN)} - {name}))"
         elif calibration.scale == "log":
             name = f"LN({name} + {literal(MARGIN)})"
         scores[f"score{at}"] = f"{literal(calibration.slope)} * {name} + {literal(intercept)}"
-    if model.interval:
-        offset = double(literal(float(model.interval.tables[1].intercept)))
-        sums[LOG_FACTOR] = total([offset, *_look_ups(names, model.width_tables(), 0)])
-        scores[LOG_FACTOR] = LOG_FACTOR
-    return [sums, scores]
+    return sums, scores
 
 
-def _look_ups(names: Sequence[str], tables: list[LookUp], output: int) -> list[str]:
+def _sums_of_rules(model: RawModel, names: Sequence[str]) -> tuple[Step, Step]:
+    """The calibration and the label's units are folded in, so that each effect is the printed one."""
+    assert model.linear
+    zero, one = model.target.explained(np.array([0.0, 1.0]))
+    unit, bases = model.calibration.slope * (one - zero), model.calibration(model.linear.intercept)
+    tables = [(at, knots, unit * values) for at, knots, values in model.linear_tables()]
+    sums, scores = {}, {}
+    for at, base in enumerate(np.ravel(model.target.explained(bases))):
+        terms = [*rule_terms(model, names, unit * model.values[:, at]), *_look_ups(model, names, tables, at)]
+        sums[name := f"sum{at}"] = total([double(literal(base)), *terms])
+        is_score = (zero, one) == (0, 1)
+        scores[f"score{at}"] = name if is_score else f"({name} - {literal(zero)}) / {literal(one - zero)}"
+    return sums, scores
+
+
+def _look_ups(model: RawModel, names: Sequence[str], tables: list[LookUp], output: int) -> list[str]:
+    gap = "\n        " if model.has_rules else " "
+
+    def by_level(at: int, values: np.ndarray) -> str:
+        levels, own = model.level_names(at) or range(len(values)), np.flatnonzero(values != values[-1])
+        branches = ((literal(levels[each]), literal(values[each])) for each in own)
+        return case(branches, literal(values[-1]), names[at], gap)
+
     return [
-        interpolation(names[at], knots, values[:, output])
+        interpolation(names[at], knots, values[:, output], gap)
         if len(knots)
-        else case(enumerate(map(literal, values[:-1, output])), literal(values[-1, output]), names[at])
+        else by_level(at, values[:, output])
         for at, knots, values in tables
     ]
 
@@ -101,19 +128,17 @@ class _TreeWriter:
     """A CASE goes on with WHEN into one child of each split, and nests a new CASE only for the other.
 
     Nesting the shallower child keeps even a very deep tree within the limits of SQLite's parser.
-    A tree in which only one leaf counts is written as a rule, with the conditions that lead to that leaf.
     """
 
     def __init__(self, model: RawModel, names: Sequence[str]) -> None:
         self._model, self._names, self._is_leaf = model, names, model.is_leaf
-        self._branches, self._parents = dict[int, tuple[str, int, int]](), dict[int, int]()
+        self._branches = dict[int, tuple[str, int, int]]()
         nesting = [0] * len(model.left)
         for node in np.flatnonzero(~self._is_leaf)[::-1].tolist():
             left = int(model.left[node])
             nested, continued = sorted([left, left + 1], key=nesting.__getitem__)
             nesting[node] = max(nesting[nested] + 1, nesting[continued])
             self._branches[node] = self._condition(nested, node), nested, continued
-            self._parents |= {left: node, left + 1: node}
 
     def expressions(self, values: np.ndarray) -> list[str]:
         def written(node: int) -> str:
@@ -123,20 +148,7 @@ class _TreeWriter:
                 branches.append((condition, written(nested)))
             return case(branches, literal(values[node]))
 
-        counts, trees = self._is_leaf & (values != 0), []
-        for root, end in itertools.pairwise(self._model.starts.tolist()):
-            leaves = (root + np.flatnonzero(counts[root:end])).tolist()
-            is_rule = len(leaves) == 1 and 1 < end - root <= 2 * _LONGEST_RULE + 1
-            trees.append(
-                case([(self._path(*leaves), literal(values[leaves[0]]))], 0) if is_rule else written(root)
-            )
-        return trees
-
-    def _path(self, node: int) -> str:
-        conditions = []
-        while node in self._parents:
-            conditions.append(self._condition(node, node := self._parents[node]))
-        return " AND ".join(f"({each})" if " OR " in each else each for each in reversed(conditions))
+        return list(map(written, self._model.starts[:-1].tolist()))
 
     def _condition(self, child: int, node: int) -> str:
         """Holds for the rows that go from a node to this child of it."""
@@ -145,13 +157,5 @@ class _TreeWriter:
         name = self._names[variable]
         if model.is_equality[node]:
             return f"{name} {'=' if right else '<>'} {int(bound)}"
-        if np.isinf(bound):
-            tests = [f"{name} IS NOT NULL"] * bool((bound < 0) == right)
-        else:
-            # SQLite can misread the last bit of a number that is written with the fewest digits.
-            digits = f"{bound:.17g}"
-            tests = [f"{name} {'>' if right else '<='} {digits if 'e' in digits else digits + 'e0'}"]
         may_be_missing = variable < len(model.columns) and model.columns[variable].kind != "category"
-        if may_be_missing and model.missing_goes_right[node] == right:
-            tests.append(f"{name} IS NULL")
-        return " OR ".join(tests) or "1 = 0"
+        return comparison(name, bound, right, may_be_missing and model.missing_goes_right[node] == right)

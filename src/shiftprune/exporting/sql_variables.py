@@ -1,6 +1,7 @@
 """The first steps of a query, from raw columns to the variables that the trees test."""
 
 import re
+from collections.abc import Mapping
 
 from shiftprune.encoding import Column
 from shiftprune.encoding.cycles import CYCLES, Cycle
@@ -31,11 +32,11 @@ def variable_names(model: RawModel) -> list[str]:
 def variable_steps(model: RawModel) -> list[Step]:
     """Each column has steps of its own, and its results are then passed on until all have finished."""
     names, used, n_columns = variable_names(model), model.used_variables, len(model.columns)
-    chains = []
+    chains, of_levels = [], _level_name_steps if model.has_rules else _level_steps
     for at, column in model.used_columns.items():
-        name, read = names[at], {"number": number_steps, "date": date_steps, "category": _level_steps}
+        name, read = names[at], {"number": number_steps, "date": date_steps, "category": of_levels}
         chains.append(read[column.kind](name, f"source.{identifier(column.name)}", column))
-        if n_columns + at in used:
+        if n_columns + at in used and not model.has_rules:
             *rates, other = map(literal, model.rates(at))
             rate = double(case(enumerate(rates), other, name))
             chains[-1].append({name: name, names[n_columns + at]: rate})
@@ -62,16 +63,29 @@ def _slot(days: str, cycle: Cycle) -> str:
 
 def _level_steps(name: str, value: str, column: Column) -> list[Step]:
     """To the level's position in `all_levels`."""
+    decimals = _looked_up(f"RTRIM({name}, '0')", decimal_texts(column), len(column.all_levels.levels))
+    return [*_text_steps(name, value, column), {name: _looked_up(name, level_texts(column, " "), decimals)}]
+
+
+def _level_name_steps(name: str, value: str, column: Column) -> list[Step]:
+    """To the level itself. Most texts are that already, and any unknown one may stay as it is."""
+    levels, decimals = column.all_levels.levels, decimal_texts(column)
+    others = {
+        text: levels[at]
+        for text, at in level_texts(column, " ").items()
+        if text != levels[at] or decimals.get(text.rstrip("0"), at) != at
+    }
+    rest = _looked_up(f"RTRIM({name}, '0')", {text: levels[at] for text, at in decimals.items()}, name)
+    return [*_text_steps(name, value, column), {name: _looked_up(name, others, rest)}]
+
+
+def _text_steps(name: str, value: str, column: Column) -> list[Step]:
+    """To a text in lower case, which is empty for a missing value."""
     text, dotted = f"TRIM({name})", _DOTTED_I.casefold()
     has_dotted = any(dotted in level for level in column.all_levels.levels)
     lower = f"LOWER({replaced(text, [(_DOTTED_I, dotted)] * has_dotted)})"
+    return [{name: as_text(value)}, {name: case([(is_filled(text, "missing_levels"), lower)], "''")}]
 
-    def looked_up(subject: str, positions: dict[str, int], otherwise: object) -> str:
-        return case(((literal(each), at) for each, at in positions.items()), otherwise, subject)
 
-    decimals = looked_up(f"RTRIM({name}, '0')", decimal_texts(column), len(column.all_levels.levels))
-    return [
-        {name: as_text(value)},
-        {name: case([(is_filled(text, "missing_levels"), lower)], "''")},
-        {name: looked_up(name, level_texts(column, trimmed=" "), decimals)},
-    ]
+def _looked_up(subject: str, results: Mapping[str, object], otherwise: object) -> str:
+    return case(((literal(text), literal(each)) for text, each in results.items()), otherwise, subject)

@@ -196,13 +196,16 @@ class LightGBM(Library):
         }
         # These two make the trees the same on any number of threads.
         fixed |= {"deterministic": True, "force_col_wise": True}
+        if any(training.signs):
+            # The default method holds back more splits than the constraints require.
+            fixed |= {"monotone_constraints": list(training.signs), "monotone_constraints_method": "advanced"}
         rows, held_out = training.train, training.validation
         train = lightgbm.Dataset(
             rows.matrix, rows.encoded, weight=rows.weights, categorical_feature=training.features.categories
         )
         try:
             booster = lightgbm.train(
-                settings.parameters | fixed | training.constraints,
+                settings.parameters | fixed,
                 train,
                 settings.max_rounds,
                 valid_sets=[train.create_valid(held_out.matrix, held_out.encoded, held_out.weights)],

@@ -40,9 +40,9 @@ class Training(NamedTuple):
     signs: Sequence[int] = ()
 
     @property
-    def constraints(self) -> dict[str, tuple[int, ...]]:
-        """The parameter by which every booster takes the `signs`."""
-        return {"monotone_constraints": tuple(self.signs)} if any(self.signs) else {}
+    def constraints(self) -> dict[str, str]:
+        """The `signs` in the form that XGBoost and CatBoost share."""
+        return {"monotone_constraints": f"({','.join(map(str, self.signs))})"} if any(self.signs) else {}
 
     def column_share(self, share: float) -> float:
         """`share`, raised so that it leaves a narrow table enough columns."""

@@ -209,6 +209,9 @@ class Model(Predictor, FittedEstimator):
             )
             if self._linear:
                 header.update(linear=self._linear.to_dict(), format_version=max(2, header["format_version"]))
+            if has_rules(self):
+                # An earlier release would predict the same, but adapt it without regard to its constraints.
+                header.update(format_version=3)
             if self._background:
                 self._background.save(scratch)
 

@@ -1,6 +1,7 @@
 """A model of rules as two tables, which together are the whole model.
 
-A row's score is the base, plus the effect of each rule that holds, plus each column's effect.
+A row's score is the base, plus the effect of each rule that holds, plus each column's effect. That of an
+exposure is its logarithm.
 """
 
 import json
@@ -71,6 +72,8 @@ class RuleTables:
                 (name, "table" if column.kind == "category" else "curve", text) for text in texts.values()
             ]
             effects += list(self._unit * values[list(texts)])
+        if exposure := self._encoder.exposure:
+            lines, effects = [*lines, (exposure.name, "log", "")], [*effects, 1.0]
         return self._with_effects(pd.DataFrame(lines, columns=["column", "kind", "value"]), np.array(effects))
 
     def _with_effects(self, table: pd.DataFrame, effects: np.ndarray) -> pd.DataFrame:
@@ -93,12 +96,17 @@ class RuleTables:
             if column.kind == "category":
                 phrases.append(_on_levels(column.name, self._level_names(column), _held(column, by_offset)))
                 continue
-            for offset, own in by_offset.items():
-                phrases.append(
-                    _on_cycle(column, offset, _held(column, {offset: own}))
-                    if offset
-                    else _on_number(column, own)
-                )
+            numbers = by_offset.pop(0, [])
+            cycles = {offset: _held(column, {offset: own}) for offset, own in by_offset.items()}
+            # A date is missing in all its parts or in none.
+            if_missing = all(each.holds_if_missing for each in numbers) and all(
+                holds[-1] for holds in cycles.values()
+            )
+            own = [_on_number(column, numbers, if_missing)] if numbers else []
+            own += [_on_cycle(column, offset, holds, if_missing) for offset, holds in cycles.items()]
+            phrases += [
+                each for each in dict.fromkeys(own) if each != f"{column.name} is not missing"
+            ] or own[:1]
         return " and ".join(phrases)
 
     def _level_names(self, column: Column) -> list[list[str]]:
@@ -124,16 +132,18 @@ def _on_levels(name: str, levels: list[list[str]], holds: np.ndarray) -> str:
     return f"{name} {verbs[len(named) > 1]} {', '.join(quoted + ['missing'] * (MISSING in named))}"
 
 
-def _on_cycle(column: Column, offset: int, holds: np.ndarray) -> str:
+def _on_cycle(column: Column, offset: int, holds: np.ndarray, if_missing: bool) -> str:
     names = [column.parts[offset - 1].levels[at] for at in np.flatnonzero(holds[:-1])]
     if not names:
         return f"{column.name} is missing"
+    if holds[:-1].all():
+        return f"{column.name} is not missing"
     span = f"{names[0]} to {names[-1]}" if len(names) > 1 else names[0]
     phrase = f"{column.calendar[offset - 1]} of {column.name} is {span}"
-    return f"({phrase} or missing)" if holds[-1] else phrase
+    return f"({phrase} or missing)" if if_missing else phrase
 
 
-def _on_number(column: Column, conditions: Sequence[Condition]) -> str:
+def _on_number(column: Column, conditions: Sequence[Condition], if_missing: bool) -> str:
     lows, highs = ([each.threshold for each in conditions if each.is_above == side] for side in (True, False))
     low, high = max(lows, default=None), min(highs, default=BEYOND_ALL)
     if low == BEYOND_ALL or (low is not None and low >= high):
@@ -150,7 +160,7 @@ def _on_number(column: Column, conditions: Sequence[Condition]) -> str:
         if last is None
         else f"{f'{first} < ' if first else ''}{column.name} <= {last}"
     )
-    return f"({phrase} or missing)" if all(each.holds_if_missing for each in conditions) else phrase
+    return f"({phrase} or missing)" if if_missing else phrase
 
 
 def _value_text(column: Column, value: float) -> str:

@@ -22,6 +22,9 @@ def scores(model, rows):
     effects = [name for name in rules if name.startswith("effect_")] or ["effect"]
     total = np.tile(curves[effects].to_numpy()[0], (len(rows), 1))
     for name, points in curves[1:].groupby("column"):
+        if points["kind"].iloc[0] == "log":
+            total += np.outer(np.log(rows[name]), points[effects])
+            continue
         total += np.column_stack([_looked_up(points, each, _values(rows, name)) for each in effects])
     for rule, effect in zip(rules["rule"], rules[effects].to_numpy(), strict=True):
         total += np.outer(np.all(conditions(rule, rows), axis=0), effect)

@@ -58,12 +58,8 @@ def test_single_records_and_a_threshold_keep_them_too():
     assert (np.diff(rising) >= 0).all() and rising[-1] > rising[0]
 
 
-def test_a_constrained_date_has_no_calendar_parts_and_a_constraint_implies_rules():
+def test_a_constrained_date_has_no_calendar_parts():
     assert model_of("binary").encoder.parts and not model_of("binary", constrained=True).encoder.parts
-    task = sp.Task.from_frame(table("regression")[["age", "low", "stay"]][:300], target="stay")
-    assert len(
-        sp.build_model(sp.grow_pool(task, n_trees=10, cache=False), task, range(5), increasing="age").rules()
-    )
 
 
 @pytest.mark.parametrize("library", ["xgboost", "catboost", "lightgbm"])

@@ -1,3 +1,4 @@
+import json
 import pickle
 import re
 
@@ -10,7 +11,7 @@ import shiftprune as sp
 from shiftprune.finishing.building import blend
 from shiftprune.finishing.rules.curves import carried_on
 from shiftprune.model.linear import LinearPart
-from tests.exporting.engines import assert_agrees, in_duckdb, in_onnx_runtime
+from tests.exporting.engines import DATABASES, assert_agrees, in_onnx_runtime, in_sqlite, query_of
 from tests.finishing.rules import printed
 from tests.finishing.rules.models import grown, model_of, score_of, strange_rows, table
 
@@ -52,6 +53,7 @@ def test_rules_find_what_columns_do_together_and_the_front_shows_it():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.filterwarnings("ignore:The query has a percent sign")
 def test_it_saves_explains_and_exports_like_any_model(kind, tmp_path):
     model, rows = model_of(kind), table(kind)[:200].drop(columns="stay")
     model.save(tmp_path / "model")
@@ -60,8 +62,34 @@ def test_it_saves_explains_and_exports_like_any_model(kind, tmp_path):
         pd.testing.assert_frame_equal(again.predict_table(rows), model.predict_table(rows))
     scores = score_of(model, rows).reshape(len(rows), -1).max(axis=1)
     np.testing.assert_allclose(model.explain(rows).sum(axis=1), scores, atol=1e-5)
-    for engine in (in_duckdb, in_onnx_runtime):
+    assert json.loads((tmp_path / "model" / "model.json").read_bytes())["format_version"] == 3
+    for engine in (in_sqlite, in_onnx_runtime):
         assert_agrees(engine(model, rows, tmp_path), model, rows)
+
+
+@pytest.mark.parametrize("engine", DATABASES)
+@pytest.mark.filterwarnings("ignore::shiftprune.ShiftPruneWarning")
+def test_the_query_agrees_on_thresholds_and_on_unseen_and_missing_values(engine, tmp_path):
+    model = model_of("regression")
+    rows = strange_rows(model, "regression", 300, seed=1)
+    assert_agrees(engine(model, rows, tmp_path), model, rows)
+
+
+def test_the_query_has_a_line_for_each_rule_with_its_levels_and_its_printed_effect(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"Debt": rng.integers(10, size=600) / 10, "home": rng.choice(["Own", "Rent"], 600)})
+    rows = rows.assign(code=rng.choice(["1", "1.0", "10", "x"], 600), years=rng.uniform(1, 3, 600))
+    rate = np.exp(2 * ((rows["Debt"] > 0.6) & (rows["home"] == "Rent")) + (rows["code"] == "1.0"))
+    counts = rows.assign(claims=rng.poisson(5 * rate * rows["years"]))
+    task = sp.Task.from_frame(counts, target="claims", loss="poisson", exposure="years", categorical="code")
+    model = sp.build_model(sp.grow_pool(task, n_trees=30, cache=False), task, range(5), rules=1)
+    (line,) = re.findall(r"\+ CASE WHEN (.*) THEN (.*) ELSE 0 END", query_of(model, tmp_path))
+    assert re.fullmatch(r"debt_0 (>|<=) 0.65e0 AND home_1 (=|<>) '(own|rent)'", line[0])
+    assert float(line[1]) == pytest.approx(model.rules()["effect"][0])
+    assert_agrees(in_sqlite(model, rows, tmp_path), model, rows)
+    np.testing.assert_allclose(np.exp(printed.scores(model, rows)), model.predict(rows), rtol=1e-6)
+    with pytest.raises(sp.InputError, match="`decreasing` 'years' is the `exposure`"):
+        sp.build_model(sp.grow_pool(task, n_trees=5, cache=False), task, range(5), decreasing="years")
 
 
 def test_threads_change_nothing(monkeypatch):
@@ -88,14 +116,15 @@ def test_estimators_and_a_users_own_forest_give_rules():
         )
 
 
-def test_columns_that_say_nothing_give_no_rule(tmp_path):
-    task = sp.Task.from_frame(
-        pd.DataFrame({"x": np.arange(200) % 2, "y": np.arange(200) % 4 // 2}), target="y"
-    )
-    model = sp.build_model(sp.grow_pool(task, n_trees=5, cache=False), task, range(5), rules=5)
+def test_what_a_curve_explains_gives_no_rule(tmp_path):
+    rows = pd.DataFrame({"x": np.arange(400) % 2, "y": np.arange(400) % 2 ^ (np.arange(400) % 5 == 0)})
+    task = sp.Task.from_frame(rows, target="y")
+    model = sp.build_model(sp.grow_pool(task, n_trees=5, cache=False), task, range(5), increasing="x")
     model.save(tmp_path / "model")
     assert sp.load_model(tmp_path / "model").rules().shape == (0, 3)
-    assert model.predict_proba({"x": 1})[0, 1] == pytest.approx(0.5, abs=0.2)
+    for each in (model, sp.adapt(model, rows[:50])):
+        assert each.predict_proba({"x": 1})[0, 1] == pytest.approx(0.8, abs=0.15)
+        assert_agrees(in_sqlite(each, rows, tmp_path), each, rows)
 
 
 @pytest.mark.parametrize(

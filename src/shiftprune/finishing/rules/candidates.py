@@ -54,13 +54,24 @@ class Candidates:
         encoder, readable = _readable(members.encoder, list(found), train, directions)
         counts = pd.Series(np.bincount(codes)).groupby(pd.Series(readable), sort=False).sum()
         commonest = counts.sort_values(ascending=False, kind="stable").index
-        places = {each: at for at, each in enumerate(dict.fromkeys([ALWAYS, *commonest]))}
+        listed = dict.fromkeys([ALWAYS, *commonest, *_filled_dates(encoder).values()])
+        places = {each: at for at, each in enumerate(listed)}
         # The last entry stands for the steps that a shorter path lacks.
         of_node = np.zeros(len(parents) + 1, np.int64)
         of_node[steps] = np.array([places[each] for each in readable], np.int64)[codes]
         nodes, firsts = np.unique(np.sort(of_node[paths], axis=1), axis=0, return_index=True)
         origins = np.searchsorted(trees.starts, paths[firsts, 0], "right") - 1
         return cls(encoder, list(places), nodes, origins)
+
+    @property
+    def plainer(self) -> dict[int, int]:
+        """A threshold of a date may serve only to keep missing dates out of a span of its calendar."""
+        filled = {at: self.conditions.index(each) for at, each in _filled_dates(self.encoder).items()}
+        return {
+            at: filled[each.feature]
+            for at, each in enumerate(self.conditions)
+            if each.feature in filled and each.threshold < BEYOND_ALL
+        }
 
     def bits(self, rows: pd.DataFrame) -> np.ndarray:
         """For each condition, a bit for each row: whether it holds. Words are filled up with zeros."""
@@ -93,6 +104,12 @@ def with_used_cuts(
                 each: each._replace(threshold=ranks.get(each.threshold, BEYOND_ALL)) for each in own
             }
     return Encoder(tuple(columns)), [[renumbered.get(each, each) for each in rule] for rule in rules]
+
+
+def _filled_dates(encoder: Encoder) -> dict[int, Condition]:
+    """By the feature of each date with calendar parts, the condition that it is not missing."""
+    pairs = zip(encoder.first_features, encoder.columns, strict=True)
+    return {first: Condition(first, BEYOND_ALL, False, False) for first, column in pairs if column.calendar}
 
 
 def _paths(parents: np.ndarray) -> np.ndarray:

@@ -75,16 +75,13 @@ class CurveTerms(SparseTerms):
 
 
 def with_round_knots(linear: LinearPart, encoder: Encoder) -> LinearPart:
-    def rounded(column: Column, knots: np.ndarray) -> np.ndarray:
-        if len(knots) < 2:
-            return knots
-        gaps = np.pad(np.diff(knots), 1, "edge")
-        slacks = _KNOT_SLACK * np.minimum(gaps[:-1], gaps[1:])
-        return np.array(
-            [roundest(*each, column.kind) for each in zip(knots - slacks, knots + slacks, strict=True)]
-        )
-
-    return replace(linear, knots=list(map(rounded, encoder.term_columns, linear.knots)))
+    """Nearly the same curves, read off at round knots."""
+    rounded = list(map(_round_knots, encoder.term_columns, linear.knots))
+    values = [
+        np.concatenate([_interpolated(new, old, own), own[-1:]]) if len(new) else own
+        for new, old, own in zip(rounded, linear.knots, linear.values, strict=False)
+    ]
+    return replace(linear, knots=rounded, values=values)
 
 
 def simplified(linear: LinearPart, masses: list[np.ndarray], price: float) -> LinearPart:
@@ -141,6 +138,15 @@ def carried_on(
                 curve = np.concatenate([all_values[at][:-1][ordered], heights[new]])[ordered]
                 all_values[at] = np.concatenate([curve, values[-1:]])
     return replace(linear, knots=all_knots, values=all_values)
+
+
+def _round_knots(column: Column, knots: np.ndarray) -> np.ndarray:
+    if len(knots) < 2:
+        return knots
+    gaps = np.pad(np.diff(knots), 1, "edge")
+    slacks = _KNOT_SLACK * np.minimum(gaps[:-1], gaps[1:])
+    ranges = zip(knots - slacks, knots + slacks, strict=True)
+    return np.array([roundest(low, high, column.kind) for low, high in ranges])
 
 
 def _interpolated(points: np.ndarray, knots: np.ndarray, values: np.ndarray) -> np.ndarray:

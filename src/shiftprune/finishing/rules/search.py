@@ -74,4 +74,5 @@ class RuleSearch:
             ]
             added += [*proposals.shortened(edited), *new(proposals.edits(residuals, edited), _EDITS_A_ROUND)]
         shortlist.renew([*subset.chosen, *spare.tolist()], added)
-        return Subset.of(shortlist, range(len(subset)), _PRICE * subset.error / size)
+        price = max(_PRICE * subset.error / size, shortlist.problem.least_price)
+        return Subset.of(shortlist, range(len(subset)), price)

@@ -4,7 +4,7 @@ A rule is one bit for each row, so an inner product is a count of bits. Rows are
 weights beforehand, and here count alike.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ class Problem(NamedTuple):
         curves: Orthonormal columns that span the linear part, which is refitted along with any rules.
         errors: What the linear part leaves unexplained, shaped (rows, outputs).
         penalty: Ridge regression's, in rows.
+        least_price: The squared error that a condition must explain, however little is left.
+        plainer: For some conditions, a plainer one to take their place where that changes no training row.
     """
 
     bits: np.ndarray
@@ -36,6 +38,8 @@ class Problem(NamedTuple):
     curves: np.ndarray
     errors: np.ndarray
     penalty: float
+    least_price: float = 0.0
+    plainer: Mapping[int, int] = {}
 
 
 class Shortlist:
@@ -75,6 +79,10 @@ class Shortlist:
             others = [each for each in kept if each != condition]
             if np.array_equal(np.bitwise_and.reduce(bits[[0, *others]]), rows):
                 kept = others
+            elif (plain := self.problem.plainer.get(condition)) and np.array_equal(
+                np.bitwise_and.reduce(bits[[plain, *others]]), rows
+            ):
+                kept = sorted([plain, *others])
         return () if {-1, 1} <= set(self.problem.signs[kept].tolist()) else tuple(kept)
 
     def gram(self, chosen: Sequence[int]) -> np.ndarray:

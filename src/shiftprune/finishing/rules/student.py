@@ -23,8 +23,8 @@ _PENALTY = 1.0
 _MOST_ITERATIONS = 100
 # A knot or a column must explain this share of what the teacher explains.
 _PRICE = 3e-4
-# It must also explain this many times what a term would by chance, in as many rows as trained the teacher.
-_CHANCES = 1.0
+# It must also explain what a term would by chance in the training rows, and a condition this share of that.
+_SHARE_OF_CHANCE = 0.01
 # A knot beyond the training range counts as if this share of the rows lay there.
 _SHARE_BEYOND = 0.1
 
@@ -43,8 +43,8 @@ class Student:
         self._directions = [directions.get(column.name, 0) for column in encoder.term_columns]
         flat = np.broadcast_to(self._target.link(self._means.mean(axis=0)), lesson.answers.shape)
         self._whole_loss, self._weights = self._loss(flat), self._curvatures(lesson.answers)
-        by_chance = lesson.noise * len(rows) / len(task.splits["train"])
-        self._price = max(2 * _PRICE * self._whole_loss, _CHANCES * by_chance)
+        self._by_chance = lesson.noise * len(rows) / len(task.splits["train"])
+        self._price = max(2 * _PRICE * self._whole_loss, self._by_chance)
 
         self._straight = with_round_knots(fit_linear(task, encoder).part, encoder)
         fine = CurveTerms(self._straight, encoder, rows, directions)
@@ -79,6 +79,8 @@ class Student:
             curves,
             errors,
             penalty,
+            _SHARE_OF_CHANCE * self._by_chance * n_drawn / weights.sum(),
+            self._candidates.plainer,
         )
 
     def fit(self, rules: Sequence[Rule]) -> tuple[np.ndarray, LinearPart, float]:
@@ -93,6 +95,7 @@ class Student:
         linear = centred(self._curves.linear_part(of_curves), self._curves.masses(np.ones(len(self._means))))
         if trend := self._lesson.trend:
             price = self._price / (_SHARE_BEYOND * self._weights.sum())
+            trend = with_round_knots(trend, self._candidates.encoder)
             linear = carried_on(linear, trend, self._straight, self._directions, price)
         return effects, linear, 1 - self._loss(both.scores(terms)) / self._whole_loss
 

@@ -50,6 +50,9 @@ def rule_section(printout: Printout) -> Iterator[Block]:
         f"{len(rules):,} rules that holds for it, plus one effect for each column. A missing number meets a "
         "comparison only where the rule says so."
     )
+    for name in curves["column"][curves["kind"] == "log"]:
+        yield f"The effect of the exposure, {name}, is its logarithm: each prediction is in proportion to it."
+    curves = curves[curves["kind"] != "log"]
     yield from _constraints(printout, front)
     lines = [
         [row["rule"], *(number(row[name], "+.3g") for name in effects), f"{row['share']:.1%}"]
@@ -105,6 +108,7 @@ def _constraints(printout: Printout, front: pd.DataFrame) -> Iterator[Block]:
         if names := [name for name, own in printout.directions.items() if own == direction]:
             yield f"For every possible row, a higher {' or '.join(names)} never {verb} the prediction."
     if printout.costs:
+        yield "The baselines XGBoost, CatBoost and LightGBM are given the same constraints. The others are free."
         yield Table(
             f"What the constraints cost: {_metric(front)} minus that of the same recipe without them",
             list(printout.costs),
