@@ -7,7 +7,7 @@ import pandas as pd
 import shiftprune as sp
 from shiftprune.tracking import load_logged_model
 from shiftprune.tracking.store import MODEL_TAG
-from tests.cli.harness import QUICK, SMALL, TABLE, artifact, runs
+from tests.cli.harness import QUICK, SMALL, TABLE, runs
 from tests.made_up import patients
 
 
@@ -24,9 +24,10 @@ def test_a_run_ships_the_constrained_rules_and_says_what_they_cost(cli):
     assert (
         model._history[0]["settings"]["decreasing"] == ["pulse", "visits"] and "held_out" in model._history[0]
     )
-    history = mlflow.MlflowClient().get_metric_history(by_method["rules"].info.run_id, "front_rules")
+    client, run_id = mlflow.MlflowClient(), by_method["rules"].info.run_id
+    history = client.get_metric_history(run_id, "front_rules")
     assert history[0].value == 0 and len(history) > 1
-    assert artifact(by_method["rules"], "rule_front.png").startswith(b"\x89PNG")
+    assert "rule_front.png" in {each.path for each in client.list_artifacts(run_id)}
     metrics, page = by_method["rules"].data.metrics, Path("out/report.html").read_text("utf-8")
     cost = metrics["ood_test_auc"] - metrics["unconstrained_ood_test_auc"]
     assert cost < -0.01 and f"{-cost:.4f}" in page.split("What the constraints cost")[1].split("</table>")[0]

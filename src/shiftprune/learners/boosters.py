@@ -197,8 +197,8 @@ class LightGBM(Library):
         # These two make the trees the same on any number of threads.
         fixed |= {"deterministic": True, "force_col_wise": True}
         if any(training.signs):
-            # The default method holds back more splits than the constraints require.
-            fixed |= {"monotone_constraints": list(training.signs), "monotone_constraints_method": "advanced"}
+            # Its "advanced" method is less strict, and steps against the constraints in our tests.
+            fixed |= {"monotone_constraints": list(training.signs)}
         rows, held_out = training.train, training.validation
         train = lightgbm.Dataset(
             rows.matrix, rows.encoded, weight=rows.weights, categorical_feature=training.features.categories

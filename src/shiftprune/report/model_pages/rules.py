@@ -108,7 +108,7 @@ def _constraints(printout: Printout, front: pd.DataFrame) -> Iterator[Block]:
         if names := [name for name, own in printout.directions.items() if own == direction]:
             yield f"For every possible row, a higher {' or '.join(names)} never {verb} the prediction."
     if printout.costs:
-        yield "The baselines XGBoost, CatBoost and LightGBM are given the same constraints. The others are free."
+        yield "Of the baselines, XGBoost, CatBoost and LightGBM are given the same constraints."
         yield Table(
             f"What the constraints cost: {_metric(front)} minus that of the same recipe without them",
             list(printout.costs),
