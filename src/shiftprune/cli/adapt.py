@@ -8,7 +8,7 @@ from shiftprune.cli.arguments import (
     TargetColumn,
     WeightColumn,
 )
-from shiftprune.cli.tables import print_lines
+from shiftprune.cli.tables import print_answer
 
 
 def adapt(
@@ -22,4 +22,4 @@ def adapt(
     """Correct a model with labelled rows from a new population, and cross-validate the gain."""
     from shiftprune.operations.adapt import adapt_command
 
-    print_lines(adapt_command(model, file, out, target=target, weight=weight, group=group))
+    print_answer(adapt_command(model, file, out, target=target, weight=weight, group=group))

@@ -15,6 +15,7 @@ import typer
 
 from shiftprune import __version__
 from shiftprune.cli.adapt import adapt
+from shiftprune.cli.describe import describe
 from shiftprune.cli.evaluate import evaluate
 from shiftprune.cli.experiments import report, run, screen
 from shiftprune.cli.explain import explain
@@ -49,6 +50,7 @@ for _command in (
     explain,
     monitor,
     adapt,
+    describe,
     export,
     proxies,
     cache,

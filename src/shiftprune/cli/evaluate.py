@@ -12,7 +12,7 @@ from shiftprune.cli.arguments import (
     TargetColumn,
     WeightColumn,
 )
-from shiftprune.cli.tables import print_lines
+from shiftprune.cli.tables import print_answer
 
 
 def evaluate(
@@ -32,4 +32,4 @@ def evaluate(
     """Score a saved model on a labelled table, overall and by group."""
     from shiftprune.operations.evaluate import evaluate_command
 
-    print_lines(evaluate_command(model, file, out, by, against, target=target, weight=weight, group=group))
+    print_answer(evaluate_command(model, file, out, by, against, target=target, weight=weight, group=group))

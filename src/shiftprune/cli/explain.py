@@ -1,6 +1,7 @@
 """The command `explain`."""
 
 from shiftprune.cli.arguments import ModelAddress, OutFolder, ReferenceFile, UnlabelledFile
+from shiftprune.cli.tables import print_answer
 
 
 def explain(
@@ -9,4 +10,4 @@ def explain(
     """Show which columns move a model's predictions, and which way."""
     from shiftprune.operations.explain import explain_command
 
-    print(explain_command(model, file, out, reference))
+    print_answer(explain_command(model, file, out, reference))

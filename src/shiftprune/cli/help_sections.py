@@ -7,7 +7,7 @@ from typer.core import TyperCommand, TyperGroup
 
 _COMMANDS = {
     "Train and ship": "run register predict export",
-    "A model in use": "evaluate threshold explain monitor adapt",
+    "A model in use": "evaluate threshold explain monitor adapt describe",
     "Research": "screen proxies report cache",
 }
 _FLAGS = {

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from shiftprune.cli.arguments import CHECK_FAILED, ModelAddress, OutFolder, ReferenceFile, UnlabelledFile
+from shiftprune.cli.tables import print_answer
 
 
 def monitor(
@@ -31,7 +32,7 @@ def monitor(
     """Find the columns in which a table differs from a model's training rows."""
     from shiftprune.operations.monitor import monitor_command
 
-    has_drifted, lines = monitor_command(model, file, out, reference, ignore, tolerance)
-    print(*lines, sep="\n  ")
+    has_drifted, verdict = monitor_command(model, file, out, reference, ignore, tolerance)
+    print_answer(verdict)
     if fail_on_drift and has_drifted:
         raise Exit(CHECK_FAILED)

@@ -11,7 +11,7 @@ from shiftprune.cli.arguments import (
     TargetColumn,
     WeightColumn,
 )
-from shiftprune.cli.tables import print_lines
+from shiftprune.cli.tables import print_answer, print_lines
 
 
 def register(
@@ -33,9 +33,11 @@ def register(
     """Register a model in MLflow, and point an alias at it. Exit status 3 if it is not better."""
     from shiftprune.operations.promote import register_command
 
-    is_registered, lines = register_command(
+    is_registered, verdict, lines = register_command(
         name, run_id, dataset, alias, if_better, target=target, weight=weight, group=group
     )
+    if verdict:
+        print_answer(verdict)
     print_lines(lines)
     if not is_registered:
         raise Exit(CHECK_FAILED)

@@ -1,6 +1,12 @@
 """Tables for the terminal."""
 
+import sys
 from collections.abc import Iterable
+from shutil import get_terminal_size
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from shiftprune.report.parts.verdict import Verdict
 
 
 def print_table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
@@ -16,6 +22,12 @@ def print_lines(lines: Iterable[str]) -> None:
     """Print sentences that quote the user's cells, which may hold control characters."""
     for line in lines:
         print(_printable(line))
+
+
+def print_answer(verdict: "Verdict") -> None:
+    """Only a terminal gets wrapped lines, so that a program finds each sentence whole."""
+    print_lines(verdict.lines(max(60, get_terminal_size().columns) if sys.stdout.isatty() else None))
+    print_lines(["", *verdict.details] if verdict.details else [])
 
 
 def _printable(cell: object) -> str:

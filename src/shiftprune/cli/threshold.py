@@ -12,7 +12,7 @@ from shiftprune.cli.arguments import (
     TargetColumn,
     WeightColumn,
 )
-from shiftprune.cli.tables import print_lines
+from shiftprune.cli.tables import print_answer
 from shiftprune.runtime.errors import InputError
 
 
@@ -36,7 +36,7 @@ def threshold(
     from shiftprune.operations.threshold import Goal, threshold_command
 
     goal = Goal(recall, precision, alert_rate, None if cost is None else _costs(cost))
-    print_lines(threshold_command(model, file, out, goal, target=target, weight=weight, group=group))
+    print_answer(threshold_command(model, file, out, goal, target=target, weight=weight, group=group))
 
 
 def _costs(text: str) -> tuple[float, float]:

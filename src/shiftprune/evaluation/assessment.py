@@ -20,7 +20,7 @@ from shiftprune.targets.metrics.bootstrap import Plan, resampling_plan
 from shiftprune.targets.metrics.evaluation import Answers, Evaluation, paired_difference
 from shiftprune.task.splitting import Split
 
-_FEW_GROUPS = 20
+FEW_GROUPS = 20
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def assess(name: str, model: Predictor, table: Any, rows: Split, rivals: Mapping
     assessment = Assessment(model.target, rows, answers)
     if rows.labels.min() == rows.labels.max():
         _warn(f"All {len(rows):,} rows have the same label, so {model.target.headline} is undefined.")
-    if rows.groups is not None and assessment.n_independent < _FEW_GROUPS:
+    if rows.groups is not None and assessment.n_independent < FEW_GROUPS:
         _warn(f"The rows form only {assessment.n_independent} groups, so the intervals are too narrow.")
     for caution in shortfall(assessment.coverages.get(name, []), "these rows"):
         _warn(caution)

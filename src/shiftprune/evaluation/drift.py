@@ -25,7 +25,7 @@ from shiftprune.tables.values import as_list, distinct, find_column, listed, tex
 
 # The chance that rows drawn like the training rows raise the alarm, in any column.
 FALSE_ALARMS = 0.01
-_FEWEST_ROWS = 30
+FEWEST_ROWS = 30
 
 
 class Compared(NamedTuple):
@@ -85,7 +85,7 @@ def measure_drift(
     selected = encoder.select(frame)
     if not len(frame):
         raise InputError("The table has no rows. Give some to compare.")
-    if (fewest := min(len(frame), background.n_rows)) < _FEWEST_ROWS:
+    if (fewest := min(len(frame), background.n_rows)) < FEWEST_ROWS:
         message = f"With {fewest} rows on one side, even a broken column may go unnoticed. Give more rows."
         warnings.warn(message, ShiftPruneWarning, stacklevel=3)
     time, usual = time_position(model), None

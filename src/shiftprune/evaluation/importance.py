@@ -16,6 +16,7 @@ from shiftprune.runtime.progress import progress
 
 # Rows times classes. More would not change the ranking or the plots.
 _MOST_EXPLANATIONS = 10_000
+_MADE_UP_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,17 @@ class Effects:
         labels = [str(label) for label in target.classes] * len(target.shape)
         columns, values = model.encoder.columns, model.encoder.select(rows)
         return cls(columns, values, found[..., :-1], found[:, 0, -1], labels, target.effect_unit, len(frame))
+
+    @classmethod
+    def usual(cls, model: Model) -> Self | None:
+        """On made-up rows whose columns are each spread as in training. None if it cannot be explained."""
+        if (background := model._background) is None or background.leaf_rows is None:
+            return None
+        return cls.of(model, background.made_up_rows(model.encoder, _MADE_UP_ROWS))
+
+    @property
+    def shares(self) -> pd.Series:
+        return self.table.set_index("column")["share"]
 
     @cached_property
     def table(self) -> pd.DataFrame:

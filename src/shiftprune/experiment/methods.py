@@ -28,7 +28,7 @@ from shiftprune.finishing.options import FinishingOptions
 from shiftprune.finishing.rules.constraints import CONSTRAINTS, directions_of
 from shiftprune.learners import Learner
 from shiftprune.model import Model
-from shiftprune.model.history import merged
+from shiftprune.model.history import brief_groups, extent_of, merged
 from shiftprune.model.predictor import amended, having_selected, trained, with_history
 from shiftprune.operations.adapt import adapted_model
 from shiftprune.pool import Pool
@@ -194,6 +194,7 @@ def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, sec
     if fitted.model is not None and job.log.models and not (job.pool and job.size is None):
         with tempfile.TemporaryDirectory() as scratch:
             model = _with_results(fitted.model, task, params, evaluations)
+            model = amended(model, groups=brief_groups(groups)) if groups else model
             model = amended(model, **job.held_out.history) if job.held_out else model
             model.save(Path(scratch, MODEL_FOLDER))
             files |= read_files(Path(scratch))
@@ -223,7 +224,7 @@ def _with_results(
     model = model if model._history else trained(model, task)
     steps = list((model if model._history[1:] else having_selected(model, task, params["sees"]))._history)
     rows = {name: len(split) for name, split in task.splits.items()}
-    steps[0] = merged(steps[0], data={"rows": rows}, settings={"run": params})
+    steps[0] = merged(steps[0], data={"rows": rows, **extent_of(task, task.splits)}, settings={"run": params})
     scores = {
         split: {name: value for name, value in each.metrics.items() if name != "predict_seconds"}
         for split, each in evaluations.items()

@@ -13,6 +13,7 @@ from shiftprune import tracking
 from shiftprune.evaluation import EVALUATED_SPLITS
 from shiftprune.experiment.jobs import HeldOut, MethodJob, digest
 from shiftprune.experiment.plan import Plan
+from shiftprune.model.history import brief_groups
 from shiftprune.report import OURS
 from shiftprune.report.results.statistics import t_interval
 
@@ -29,9 +30,13 @@ def refit_jobs(plan: Plan, jobs: Sequence[MethodJob], store: tracking.Store, run
     metrics = {run.data.tags[tracking.KEY_TAG]: run.data.metrics for run in runs}
     refits = []
     for candidates in tracking.candidates(store, run_id).values():
-        chosen = single[tracking.best_of(store, candidates).run.data.tags[tracking.KEY_TAG]]
+        run = tracking.best_of(store, candidates).run
+        chosen = single[run.data.tags[tracking.KEY_TAG]]
         folds = [each for each in _in_folds(chosen, jobs) if each.key in metrics]
-        refits.append(replace(_refit(plan, chosen, folds), held_out=_held_out(plan, chosen, folds, metrics)))
+        held_out = _held_out(plan, chosen, folds, metrics)
+        groups = tracking.read_json(store, run.info.run_id, tracking.EVALUATION_FILE).get("groups", ())
+        held_out.history["groups"] = brief_groups(groups)
+        refits.append(replace(_refit(plan, chosen, folds), held_out=held_out))
     return refits
 
 

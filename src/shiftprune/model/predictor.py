@@ -12,7 +12,7 @@ import pandas as pd
 
 from shiftprune.encoding import Encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
-from shiftprune.model.history import Step, merged, new_step, with_rows_seen
+from shiftprune.model.history import Step, extent_of, merged, new_step, with_rows_seen
 from shiftprune.model.interval import Interval
 from shiftprune.runtime.errors import InputError
 from shiftprune.targets import Answers, Target
@@ -159,9 +159,12 @@ def trained(model: AnyPredictor, task: Task, **settings: Any) -> AnyPredictor:
     splits, held_out = ("train", "validation"), task.splits["validation"]
     rows = {name: len(task.splits[name]) for name in splits}
     data = {"name": task.name, "digest": task.split_digest(*splits), "label": task.target, "rows": rows}
-    score = model.target.headline_value(held_out.labels, model._scores(held_out.frame), held_out.weights)
-    scores = {"validation": {model.target.headline: score}}
-    step = new_step("train", data=data, settings=settings, scores=scores)
+    scores = {
+        "validation": model.target.main_scores(
+            held_out.labels, model._scores(held_out.frame), held_out.weights
+        )
+    }
+    step = new_step("train", data=data | extent_of(task, splits), settings=settings, scores=scores)
     return having_seen(with_history(model, [step]), *(task.splits[name] for name in splits))
 
 
@@ -176,9 +179,13 @@ def having_selected(model: AnyPredictor, task: Task, sees: str) -> AnyPredictor:
     return having_seen(model, *(task.splits[name] for name in names)) if sees == "target_labels" else model
 
 
+def digest_of(model: Predictor) -> str:
+    return hash_of(*model._content())
+
+
 def derived(parent: Predictor, model: AnyPredictor, action: str, **parts: Any) -> AnyPredictor:
     """A copy of `model` with the history of `parent`, and the step that led from there."""
-    step = new_step(action, parent={"digest": hash_of(*parent._content())}, **parts)
+    step = new_step(action, parent={"digest": digest_of(parent)}, **parts)
     return with_history(model, [*parent._history, step])
 
 

@@ -3,14 +3,14 @@
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shiftprune.evaluation.thresholds import Goal, best_threshold
 from shiftprune.finishing.adaptation import adapt_to, cross_validated_scores
 from shiftprune.model import Model
-from shiftprune.model.history import data_of
+from shiftprune.model.history import data_of, threshold_goal
 from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.model import with_population
 from shiftprune.model.predictor import amended, derived, having_seen, model_in, with_history
@@ -18,6 +18,9 @@ from shiftprune.operations.destinations import MODEL, PAGE
 from shiftprune.operations.seen_rows import warn_if_seen
 from shiftprune.runtime.errors import InputError, ShiftPruneWarning
 from shiftprune.task.splitting import Split
+
+if TYPE_CHECKING:
+    from shiftprune.report.parts.verdict import Verdict
 
 
 def adapt(model: Model, X: Any, y: Any = None, *, weight: Any = None, group: Any = None) -> Model:
@@ -56,9 +59,8 @@ def _with_new_threshold(adapted: Model, rows: Split, held_out_scores: Callable[[
     """A threshold was fitted to the old probabilities, so its goal is met anew on cross-validated ones."""
     if getattr(adapted.target, "threshold", None) is None:
         return adapted
-    settings = [step["settings"] for step in adapted._history if step["action"] == "threshold"]
     obstacle = "It was set by hand or by an earlier release, with no goal. Choose it again on other rows."
-    if goal := settings and settings[-1].get("goal"):
+    if goal := threshold_goal(adapted._history):
         try:
             chosen = best_threshold(rows, adapted.target.expected(held_out_scores()), Goal(**goal))
         except InputError as error:
@@ -71,9 +73,10 @@ def _with_new_threshold(adapted: Model, rows: Split, held_out_scores: Callable[[
     return adapted
 
 
-def adapt_command(address: str, file: Path, out: Path, **columns: Any) -> list[str]:
+def adapt_command(address: str, file: Path, out: Path, **columns: Any) -> "Verdict":
     from shiftprune.operations.command import ModelInUse
     from shiftprune.report.model_pages.adaptation import BeforeAndAfter
+    from shiftprune.report.model_pages.verdicts.comparison import adaptation_verdict
 
     use = ModelInUse("adapt", address, file, out, writes=[MODEL, PAGE])
     original, rows = use.model, use.labelled(**columns)
@@ -81,5 +84,13 @@ def adapt_command(address: str, file: Path, out: Path, **columns: Any) -> list[s
     adapted = _with_new_threshold(adapted, rows, lambda: held_out)
     outcome = BeforeAndAfter(original, adapted, rows, held_out)
     adapted = amended(adapted, scores=outcome.scores())
-    use.finish(outcome.sections(), model=adapted, params=columns, metrics=outcome.metrics())
-    return list(outcome.summary())
+    return use.finish(
+        adaptation_verdict(
+            outcome.assessment, outcome.loss_change, (original, adapted), use.steps, use.is_seen
+        ),
+        outcome.sections(),
+        outcome.summary(),
+        model=adapted,
+        params=columns,
+        metrics=outcome.metrics(),
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,6 +13,9 @@ from shiftprune.operations.destinations import INTERVALS, PAGE, RESULTS
 from shiftprune.operations.opening import open_any_model
 from shiftprune.operations.seen_rows import Seen, as_read_by, warn_if_seen
 from shiftprune.task.splitting import Split
+
+if TYPE_CHECKING:
+    from shiftprune.report.parts.verdict import Verdict
 
 
 def evaluate(
@@ -68,9 +71,10 @@ def _seen_by_rivals(rivals: Mapping[str, Any], model: Predictor, table: Any, row
 
 def evaluate_command(
     address: str, file: Path, out: Path, by: list[str] | None, against: list[str] | None, **columns: Any
-) -> list[str]:
+) -> "Verdict":
     from shiftprune.operations.command import ModelInUse
     from shiftprune.report.model_pages.assessment import evaluation_sections, summary
+    from shiftprune.report.model_pages.verdicts.health import evaluation_verdict
 
     writes = [RESULTS, INTERVALS, PAGE]
     use = ModelInUse("evaluate", address, file, out, writes=writes, reads=map(Path, against or ()))
@@ -78,10 +82,11 @@ def evaluate_command(
     assessment = assess(address, use.predictor, file, use.labelled(by=by or (), **columns), rivals)
     use.seen += _seen_by_rivals(rivals, use.predictor, file, assessment.rows)
     intervals = {INTERVALS: pd.DataFrame(assessment.interval_lines)} if assessment.coverages else {}
-    use.finish(
+    return use.finish(
+        evaluation_verdict(assessment, use.predictor._history, use.steps, use.is_seen),
         evaluation_sections(assessment, use.predictor.interval),
+        summary(assessment),
         tables={RESULTS: assessment.table, **intervals},
         params={"by": by, "against": against, **columns},
         metrics=assessment.metrics,
     )
-    return list(summary(assessment))

@@ -11,7 +11,8 @@ from shiftprune.model import Model
 from shiftprune.operations.destinations import check_export_file
 from shiftprune.operations.opening import open_model
 from shiftprune.runtime.errors import InputError
-from shiftprune.tracking.uses import Use, log_use, model_id_of
+from shiftprune.tracking.identity import identify, model_id_of
+from shiftprune.tracking.uses import Use, log_use
 
 
 def export_command(
@@ -22,12 +23,10 @@ def export_command(
     export(cast(Model, open_model(address)), out, format=format, table=table, keep=keep)
     if not model_id_of(address):
         return
-    use = Use(
-        "export", address, out, "", {"format": format, "table": table}, files={out.name: out.read_bytes()}
-    )
+    params, files = {"format": format, "table": table}, {out.name: out.read_bytes()}
     try:
         store = tracking.open_existing_store()
         with store.in_use():
-            log_use(store, use)
+            log_use(store, Use("export", identify(address, store), out, "", params, files=files))
     except (InputError, OSError) as error:
         logging.getLogger(__name__).info("The export is not in MLflow. %s", error)

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from shiftprune.evaluation.drift import measure_drift
+from shiftprune.evaluation.importance import Effects
 from shiftprune.model import Model
 from shiftprune.model.predictor import model_in
 from shiftprune.operations.destinations import PAGE
+
+if TYPE_CHECKING:
+    from shiftprune.report.parts.verdict import Verdict
 
 
 def monitor(
@@ -50,22 +54,26 @@ def monitor_command(
     reference: Path | None,
     ignore: list[str] | None,
     tolerance: float | None,
-) -> tuple[bool, list[str]]:
-    """Return whether any column has drifted, and the findings."""
+) -> tuple[bool, "Verdict"]:
+    """Return whether any column has drifted, and the verdict."""
     from shiftprune.operations.command import ModelInUse
-    from shiftprune.report.model_pages.drift import drift_findings, drift_sections, drift_verdict
+    from shiftprune.report.model_pages.drift import drift_findings, drift_sections, drift_summary
+    from shiftprune.report.model_pages.verdicts.drift import drift_verdict
 
     use = ModelInUse("monitor", address, file, out, ["drift.csv", PAGE], filter(None, [reference]))
-    drift = measure_drift(
-        use.model, use.rows(), use.rows(reference) if reference else None, ignore or (), tolerance
-    )
+    model, rows = use.model, use.rows()
+    model = model.with_reference(use.rows(reference)) if reference else model
+    drift = measure_drift(model, rows, None, ignore or (), tolerance)
+    usual = Effects.usual(model) if drift.drifted else None
     metrics = {"drifted_columns": len(drift.drifted), "largest_distance": drift.table["distance"].max()}
     if drift.predictions:
         metrics["prediction_distance"] = drift.prediction_table["distance"].max()
-    use.finish(
+    verdict = use.finish(
+        drift_verdict(drift, model, rows, usual and usual.shares, use.steps),
         drift_sections(drift),
+        [drift_summary(drift), *(f"  {line}" for line in drift_findings(drift))],
         tables={"drift.csv": drift.table},
         params={"reference": reference, "ignore": ignore, "tolerance": tolerance},
         metrics=metrics,
     )
-    return bool(drift.drifted), [drift_verdict(drift), *drift_findings(drift)]
+    return bool(drift.drifted), verdict

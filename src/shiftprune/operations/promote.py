@@ -3,24 +3,30 @@
 import logging
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from shiftprune import tracking
 from shiftprune.evaluation.assessment import assess
+from shiftprune.model import Model
 from shiftprune.model.labelled import labelled_rows
 from shiftprune.model.predictor import Predictor
-from shiftprune.operations.command import file_digest
+from shiftprune.operations.command import file_digest, page_of, rows_source, source_of, with_link
+from shiftprune.operations.destinations import PAGE, RESULTS
 from shiftprune.operations.opening import open_any_model, open_model
 from shiftprune.operations.seen_rows import as_read_by, find_seen
-from shiftprune.report.model_pages.assessment import NAMES, differences_in_words
+from shiftprune.report.model_pages.assessment import NAMES, differences_in_words, score_blocks
+from shiftprune.report.model_pages.verdicts.comparison import promotion_verdict
+from shiftprune.report.model_pages.verdicts.next_steps import NextSteps
 from shiftprune.report.parts.spreadsheet import csv_bytes
+from shiftprune.report.parts.verdict import Verdict
 from shiftprune.runtime.errors import InputError
 from shiftprune.targets.metrics.bootstrap import CONFIDENCE
 from shiftprune.task.splitting import Split
+from shiftprune.tracking.identity import identify
 from shiftprune.tracking.registry import Choice, Holder, holder_of
 from shiftprune.tracking.uses import Use, fitted_files, log_use
 
@@ -28,76 +34,81 @@ _ROUNDING = 1e-9
 _log = logging.getLogger(__name__)
 
 
-class Verdict(NamedTuple):
-    is_better: bool
-    reason: str
-
-
 def register_command(
     name: str, run_id: str | None, dataset: str | None, alias: str | None, file: Path | None, **columns: Any
-) -> tuple[bool, list[str]]:
-    """Return whether the model was registered, and what to tell the user. `file` is that of --if-better."""
+) -> tuple[bool, Verdict | None, list[str]]:
+    """Return whether the model was registered, any verdict on --if-better's `file`, and what was done."""
     if file is None and any(columns.values()):
         raise InputError("`target`, `weight` and `group` describe the file of --if-better. Add that flag.")
     alias, store = tracking.ALIAS if alias is None else alias, tracking.open_existing_store()
+    uri = f"models:/{name}@{alias}"
     with store.in_use():
         old, choice = holder_of(store, name, alias), tracking.choose(store, run_id, dataset)
-        is_better, reason = _compare(store, choice, old, file, **columns) if file else (True, "")
-        lines = reason.splitlines()
+        steps = NextSteps(uri, str(file), columns=columns, name=name, alias=alias)
+        is_better, verdict = _compare(store, choice, old, file, steps) if file else (True, None)
         if not is_better:
-            lines.append(f"Not clearly better, so nothing was registered, and {alias} is still {old}.")
-            return False, lines
+            return (
+                False,
+                verdict,
+                [f"Not clearly better, so nothing was registered, and {alias} is still {old}."],
+            )
         version = tracking.register(store, choice, name, alias)
         new = holder_of(store, name, alias) if old else None
-    lines.append(f"Registered {choice} as version {version} of {name}.")
+    lines = [f"Registered {choice} as version {version} of {name}."]
     if old and new:
         lines.append(f"It replaces {old} as {alias}.")
         lines += [f"  {each}: {each.origin or 'not made by a shiftprune command'}" for each in (old, new)]
         if old.run_id and "chosen_as" in old.tags:
             undo = shlex.join(["shiftprune", "register", old.run_id, "--name", name, "--alias", alias])
             lines.append(f"Undo:    {undo}")
-    uri = f"models:/{name}@{alias}"
-    predict = f"Predict: shiftprune predict {shlex.quote(uri)} ROWS.csv --out predictions.csv"
-    return True, [
-        *filter(None, [*lines, choice.refit_note, choice.advice]),
-        predict,
-        f"Serve:   {tracking.serve_command(store, uri)}",
-    ]
+    lines += filter(None, [choice.refit_note, choice.advice])
+    lines.append(f"Predict: shiftprune predict {shlex.quote(uri)} ROWS.csv --out predictions.csv")
+    return True, verdict, [*lines, f"Serve:   {tracking.serve_command(store, uri)}"]
 
 
 def _compare(
-    store: tracking.Store,
-    choice: Choice,
-    holder: Holder | None,
-    file: Path,
-    target: str | None,
-    **columns: Any,
-) -> Verdict:
+    store: tracking.Store, choice: Choice, holder: Holder | None, file: Path, steps: NextSteps
+) -> tuple[bool, Verdict]:
     """Score both on the labelled rows of `file`, and log that as a run. Without a holder, any model wins."""
-    address = f"models:/{choice.model_id}"
+    address, columns = f"models:/{choice.model_id}", dict(steps.columns)
     model = open_model(address)
-    rows, digest = labelled_rows(model, file, target, **columns), file_digest(file)
+    rows = labelled_rows(model, file, columns["target"], weight=columns["weight"], group=columns["group"])
     rivals = {holder.uri: open_any_model(holder.uri)} if holder else {}
-    assessment, key = assess(address, model, file, rows, rivals), model.target.headline
+    assessment, key = assess("new model", model, file, rows, rivals), model.target.headline
     _refuse_seen(store, "The new model", model, choice.model_id, rows, file)
     if holder and isinstance(rival := rivals[holder.uri], Predictor):
         theirs = as_read_by(rival, model, file, rows)
         _refuse_seen(store, f"The present {holder}", rival, holder.model_id, theirs, file)
     own, *others = assessment.table.to_dict("records")
     scored = f"{NAMES[key]} {own[key]:.4f} on the {len(rows):,} rows of {file}"
-    verdict = Verdict(True, f"{scored}. There is no model to compare it with.")
+    lead, details = 1, [f"{scored}. There is no model to compare it with."]
     if others:
-        reason = (
-            f"{scored}, against {others[0][key]:.4f} for {holder}.\n{differences_in_words(others[0], key)}"
-        )
-        verdict = Verdict(_is_clear_gain(others[0], assessment.n_independent), reason)
+        details = [
+            f"{scored}, against {others[0][key]:.4f} for {holder}.",
+            differences_in_words(others[0], key),
+        ]
+        lead = _lead(others[0], assessment.n_independent)
         # Then the intervals leave out the resamples that lack a class, and so are too narrow.
         if np.isnan(assessment.evaluations()[0].bootstrap_scores).any():
-            verdict = Verdict(False, f"{reason}\nThese rows are too few to tell.")
-    metrics = assessment.metrics | {"is_better": verdict.is_better}
-    files = {"results.csv": csv_bytes(assessment.table)}
-    log_use(store, Use("register", address, file, digest, {"against": holder and holder.uri}, metrics, files))
-    return verdict
+            lead, details = 0, [*details, "These rows are too few to tell."]
+    identity = identify(address, store)
+    sources = {
+        "New model": source_of(identity, model),
+        "Old model": str(identify(holder.uri, store)) if holder else "",
+        "Rows": rows_source(file, len(rows)),
+    }
+    steps = replace(steps, is_ensemble=isinstance(model, Model))
+    verdict = replace(
+        promotion_verdict(assessment, str(holder), lead, steps), sources=sources, details=details
+    )
+    table = assessment.table.replace({"model": {"new model": address}})
+    page = page_of(
+        "register", identity, file, verdict, {"In figures": details, "Scores": score_blocks(assessment)}
+    )
+    params, metrics = {"against": holder and holder.uri}, assessment.metrics | {"is_better": lead > 0}
+    files = {RESULTS: csv_bytes(table), PAGE: page}
+    use = Use("register", identity, file, file_digest(file), params, metrics, files, verdict=verdict)
+    return lead > 0, with_link(verdict, store, log_use(store, use))
 
 
 def _refuse_seen(
@@ -115,8 +126,16 @@ def _refuse_seen(
             _log.warning("%s was trained on a file called %s. Rows that it saw flatter it.", name, source)
 
 
+def _lead(rival: Mapping[str, Any], n_independent: int) -> int:
+    """1 if the new model is clearly better than this rival, -1 if it is clearly worse, and else 0."""
+    mirrored = {name: -value for name, value in rival.items() if "difference" in name}
+    return _is_clear_gain(rival, n_independent) - _is_clear_gain(mirrored, n_independent)
+
+
 def _is_clear_gain(rival: Mapping[str, Any], n_independent: int) -> bool:
     """Clearly ahead in AUC or R², or else not behind in AUC and clearly ahead in log loss."""
+    from scipy import stats
+
     # The bootstrap is too sure of itself when it has only a few groups to draw from.
     level = (1 + CONFIDENCE) / 2
     widening = stats.t.ppf(level, n_independent - 1) / stats.norm.ppf(level)
@@ -126,5 +145,5 @@ def _is_clear_gain(rival: Mapping[str, Any], n_independent: int) -> bool:
         return bool(value - widening * (value - min(ends)) > _ROUNDING)
 
     return is_clear("difference", 1) or (
-        rival["difference"] > -_ROUNDING and is_clear("log_loss_difference", -1)
+        bool(rival["difference"] > -_ROUNDING) and is_clear("log_loss_difference", -1)
     )

@@ -1,7 +1,7 @@
 """Choose the probability from which a model flags a row."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shiftprune.evaluation.answers import own_answers
 from shiftprune.evaluation.assessment import Assessment
@@ -20,6 +20,9 @@ from shiftprune.operations.destinations import MODEL, PAGE
 from shiftprune.operations.seen_rows import warn_if_seen
 from shiftprune.targets import Answers
 from shiftprune.task.splitting import Split
+
+if TYPE_CHECKING:
+    from shiftprune.report.parts.verdict import Verdict
 
 
 def choose_threshold(
@@ -67,9 +70,10 @@ def _with_choice(model: AnyPredictor, threshold: float, goal: Goal, rows: Split)
     return having_seen(amended(model.with_threshold(threshold), data=data, settings=settings), rows)
 
 
-def threshold_command(address: str, file: Path, out: Path, goal: Goal, **columns: Any) -> list[str]:
+def threshold_command(address: str, file: Path, out: Path, goal: Goal, **columns: Any) -> "Verdict":
     from shiftprune.operations.command import ModelInUse
     from shiftprune.report.model_pages.assessment import decisions_in_words, threshold_sections
+    from shiftprune.report.model_pages.verdicts.comparison import threshold_verdict
 
     use = ModelInUse("threshold", address, file, out, writes=[MODEL, PAGE])
     model = use.predictor
@@ -80,11 +84,17 @@ def threshold_command(address: str, file: Path, out: Path, goal: Goal, **columns
     after = Answers(before.expected, before.expected >= chosen)
     assessment = Assessment(model.target, rows, {"after": after, "before": before})
     lines = [f"The threshold for {goal} is {chosen:.4g}.", decisions_in_words(assessment.table.iloc[0])]
-    rates = {name: assessment.metrics[name] for name in ("recall", "precision", "alert_rate")}
-    use.finish(
+    rates = {
+        name: value
+        for name, value in assessment.metrics.items()
+        if name in ("recall", "precision", "alert_rate")
+    }
+    others = {name: value for name, value in assessment.metrics.items() if name in ("auc", "n_rows")}
+    return use.finish(
+        threshold_verdict(assessment, model, chosen, goal, use.steps, use.is_seen),
         threshold_sections(assessment, chosen, lines),
+        lines,
         model=amended(_with_choice(model, chosen, goal, rows), scores={"fitted": rates}),
         params={"goal": goal, **columns},
-        metrics={"threshold": chosen, **rates},
+        metrics={"threshold": chosen, **rates, **others},
     )
-    return lines

@@ -256,6 +256,10 @@ class Target(ABC):
     @abstractmethod
     def headline_value(self, labels: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float: ...
 
+    def main_scores(self, labels: np.ndarray, scores: np.ndarray, weights: Weights) -> dict[str, float]:
+        """What a model's history always keeps, to compare later rows with."""
+        return {self.headline: self.headline_value(labels, scores, weights)}
+
     @abstractmethod
     def evaluate(
         self, labels: np.ndarray, answers: Answers, weights: Weights = None, plan: Plan | None = None

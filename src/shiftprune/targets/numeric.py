@@ -174,6 +174,10 @@ class Numeric(Target):
     def headline_value(self, labels: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
         return r2_score(labels, self.expected(scores), weights)
 
+    def main_scores(self, labels: np.ndarray, scores: np.ndarray, weights: Weights) -> dict[str, float]:
+        rmse = np.sqrt(np.average((self.expected(scores) - labels) ** 2, weights=weights))
+        return super().main_scores(labels, scores, weights) | {"rmse": float(rmse)}
+
     def evaluate(
         self, labels: np.ndarray, answers: Answers, weights: Weights = None, plan: Plan | None = None
     ) -> Evaluation:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         best_of,
         candidates,
         choose,
+        purpose_of,
         rank,
         register,
         to_ship,
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
         find_experiment,
         finished_children,
         log_report,
+        read_json,
         read_overview,
         screening_of,
     )

@@ -11,6 +11,7 @@ from shiftprune.evaluation import clear_lead, is_held_out
 from shiftprune.report import OURS
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.tracking.failures import brief
+from shiftprune.tracking.identity import model_id_of
 from shiftprune.tracking.models import model_exists
 from shiftprune.tracking.results import (
     Overview,
@@ -20,8 +21,9 @@ from shiftprune.tracking.results import (
     read_overview,
 )
 from shiftprune.tracking.store import KEY_TAG, KIND_TAG, MODEL_TAG, Store
-from shiftprune.tracking.uses import model_id_of
 from shiftprune.tracking.versions import (
+    derived_description,
+    derived_tags,
     headline_of_run,
     link_version,
     refit_in_words,
@@ -84,10 +86,14 @@ class Holder:
     @property
     def origin(self) -> str:
         """Its dataset, method and scores, as far as they are known."""
-        scores = [f"{name} {self.tags[name]}" for name in sorted(self.tags) if "_test_" in name]
+        shown = (
+            name for name in sorted(self.tags) if re.search("_test_|^cross_validated_|^threshold$", name)
+        )
+        scores = [f"{name} {self.tags[name]}" for name in shown]
         made = " ".join(self.tags[name] for name in ("dataset", "method") if name in self.tags)
         if "made_by" in self.tags:
-            made = f"made by {self.tags['made_by']}"
+            parent = f" from {self.tags['parent']}" if "parent" in self.tags else ""
+            made = f"made by {self.tags['made_by']}{parent}"
         whose = f"scores {self.tags['scores']}" if "scores" in self.tags else ""
         return ", ".join(filter(None, [made, *scores, whose]))
 
@@ -112,6 +118,11 @@ def holder_of(store: Store, name: str, alias: str) -> Holder | None:
     version = store.client.get_model_version(name, str(number))
     model_id = model_id_of(f"models:/{name}/{number}")
     return Holder(name, str(number), version.run_id, model_id, dict(version.tags))
+
+
+def purpose_of(store: Store, name: str) -> str:
+    """The description that the user gave a registered model."""
+    return store.client.get_registered_model(name).description or ""
 
 
 def candidates(store: Store, parent_id: str) -> dict[str, list[Run]]:
@@ -221,14 +232,13 @@ def register(store: Store, choice: Choice, name: str, alias: str = ALIAS) -> str
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
     run = choice.shipped
-    kind = run.data.tags[KIND_TAG]
-    made_by = {} if kind in ("method", "refit") else {"made_by": kind}
+    is_derived = run.data.tags[KIND_TAG] not in ("method", "refit")
     version = store.client.create_model_version(
         name,
         f"models:/{choice.model_id}",
         run.info.run_id,
-        tags={**version_tags(run), **made_by, "chosen_as": choice.reason},
-        description=f"Made by `shiftprune {kind}`." if made_by else version_description(run),
+        tags={**(derived_tags if is_derived else version_tags)(run), "chosen_as": choice.reason},
+        description=(derived_description if is_derived else version_description)(run),
         model_id=choice.model_id,
     ).version
     link_version(store, choice.model_id, name, str(version))

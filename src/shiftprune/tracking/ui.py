@@ -15,6 +15,7 @@ from shiftprune.tracking.local_store import has_file_store
 from shiftprune.tracking.store import PARENT_TAG, Store
 
 _DEFAULT_ADDRESS = "http://127.0.0.1:5000"
+_CLASSIC = "workflowType=machine_learning"
 _LONGEST_VIEW_NAME = 80
 _NAME_COLUMN = "attributes.`Run Name`"
 _KIND_TAG = "mlflow.experimentKind"
@@ -70,9 +71,17 @@ def serve_command(store: Store, model_uri: str) -> str:
 
 
 def ui_link(store: Store, experiment_id: str, run_id: str) -> str:
+    return f"{_runs_page(store, experiment_id)}?{_CLASSIC}&viewStateShareKey={run_id}"
+
+
+def run_link(store: Store, experiment_id: str, run_id: str) -> str:
+    """To one run's own page."""
+    return f"{_runs_page(store, experiment_id)}/{run_id}?{_CLASSIC}"
+
+
+def _runs_page(store: Store, experiment_id: str) -> str:
     address = _DEFAULT_ADDRESS if ui_command(store) else str(store).rstrip("/")
-    query = f"workflowType=machine_learning&viewStateShareKey={run_id}"
-    return f"{address}/#/experiments/{experiment_id}/runs?{query}"
+    return f"{address}/#/experiments/{experiment_id}/runs"
 
 
 def _charts(metrics: Sequence[str]) -> list[dict[str, Any]]:

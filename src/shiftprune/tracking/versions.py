@@ -1,17 +1,35 @@
 """What a registered version shows in the MLflow UI."""
 
 import json
+from pathlib import Path
 
 from mlflow.entities import Run
 from mlflow.utils.mlflow_tags import MLFLOW_MODEL_VERSIONS
 
 from shiftprune.evaluation import EVALUATED_SPLITS
 from shiftprune.report import Headline, headline_of
-from shiftprune.tracking.store import Store
+from shiftprune.tracking.store import KIND_TAG, Store
+from shiftprune.tracking.uses import USED_MODEL_TAG, USED_VERSION_TAG
 
 # A refit has the parameter `scores`, with this value.
 HELD_OUT = "of the held-out fits"
 _PARAMS = ("dataset", "shift", "method", "proxy", "sees", "scores")
+# What `adapt` and `threshold` log.
+_DERIVED_METRICS = {
+    "threshold": "Threshold",
+    **{
+        f"{stage}_{key}": f"{name} {when}"
+        for key, name in {"auc": "AUC", "log_loss": "Log loss", "r2": "R²", "rmse": "RMSE"}.items()
+        for stage, when in {
+            "before": "of the parent",
+            "cross_validated": "after adapting, cross-validated",
+        }.items()
+    },
+    "auc": "AUC",
+    "recall": "Recall",
+    "precision": "Precision",
+    "alert_rate": "Alert rate",
+}
 
 
 def version_tags(run: Run) -> dict[str, str]:
@@ -40,6 +58,31 @@ def version_description(run: Run) -> str:
             f"- across the folds: {mean:.4f} ({low:.4f} to {high:.4f}), and {worst:.4f} in the worst"
         )
     return "\n".join([*lines, "", refit_in_words(run)] if "scores" in run.data.params else lines)
+
+
+def derived_tags(run: Run) -> dict[str, str]:
+    """Of a version that `adapt` or `threshold` made from another model."""
+    tags, params, metrics = run.data.tags, run.data.params, run.data.metrics
+    found = {
+        "made_by": tags[KIND_TAG],
+        "parent": tags.get(USED_VERSION_TAG) or tags.get(USED_MODEL_TAG),
+        "parent_run": params.get("model_run"),
+        "rows": Path(params.get("file", "")).name,
+        "goal": params.get("goal"),
+        **{name: f"{metrics[name]:.4g}" for name in _DERIVED_METRICS if name in metrics},
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def derived_description(run: Run) -> str:
+    """Like `version_description`. The names of the parent and the file are the user's, so they are tags."""
+    params, metrics = run.data.params, run.data.metrics
+    parent = f" from version {params['model_version']}" if "model_version" in params else ""
+    n_rows = f"{metrics['n_rows']:,.0f} " if "n_rows" in metrics else ""
+    lines = [f"- {name}: {metrics[key]:.4g}" for key, name in _DERIVED_METRICS.items() if key in metrics]
+    return "\n".join(
+        [f"Made by `shiftprune {run.data.tags[KIND_TAG]}`{parent}, on {n_rows}labelled rows:", "", *lines]
+    )
 
 
 def refit_in_words(run: Run) -> str:

@@ -36,20 +36,21 @@ class BeforeAndAfter:
             "before": original.answers(rows.frame, scores),
         }
         self._renewed, self._old_target = adapted._history[-1].get("settings", {}), target
-        self._assessment = Assessment(target, rows, answers)
-        self._after, self._before = self._assessment.table.to_dict("records")
+        self._threshold = getattr(adapted.target, "threshold", None)
+        self.assessment = Assessment(target, rows, answers)
+        self._after, self._before = self.assessment.table.to_dict("records")
         encoded = target.encode(rows.labels)
         changes = target.losses(held_out, encoded) - target.losses(scores, encoded)
-        (resampled,) = bootstrap_means(changes[None], rows.weights, self._assessment.plan)
-        self._loss_change: Estimate = estimate(np.average(changes, weights=rows.weights), resampled)
+        (resampled,) = bootstrap_means(changes[None], rows.weights, self.assessment.plan)
+        self.loss_change: Estimate = estimate(np.average(changes, weights=rows.weights), resampled)
 
     def summary(self) -> Iterator[str]:
-        before, after, key = self._before, self._after, self._assessment.target.headline
+        before, after, key = self._before, self._after, self.assessment.target.headline
         yield f"Cross-validated on {after['n_rows']:,} rows:"
         if not np.isnan(before[key]):
             change = with_interval(before, "difference", "+.4f")
             yield f"{NAMES[key]} {before[key]:.4f} before and {after[key]:.4f} after, a change of {change}."
-        value, low, high = self._loss_change
+        value, low, high = self.loss_change
         if "log_loss" in before:
             name, change = "log loss", f"{value:+.4f} ({low:+.4f} to {high:+.4f})"
             old, new = before["log_loss"], after["log_loss"]
@@ -79,17 +80,17 @@ class BeforeAndAfter:
 
     def sections(self) -> dict[str, list[Block]]:
         return {
-            "In short": list(self.summary()),
-            "Before and after": [_METHOD, *before_and_after_blocks(self._assessment)],
+            "In figures": list(self.summary()),
+            "Before and after": [_METHOD, *before_and_after_blocks(self.assessment)],
         }
 
     def scores(self) -> dict[str, dict[str, float]]:
-        keys = [
-            key for key in ("auc", "log_loss", "r2", "rmse") if not np.isnan(self._before.get(key, np.nan))
-        ]
+        keys = ("auc", "auc_low", "auc_high", "log_loss", "r2", "r2_low", "r2_high", "rmse")
+        defined = [key for key in keys if not np.isnan(self._before.get(key, np.nan))]
         stages = {"before": self._before, "cross_validated": self._after}
-        return {stage: {key: row[key] for key in keys} for stage, row in stages.items()}
+        return {stage: {key: row[key] for key in defined} for stage, row in stages.items()}
 
     def metrics(self) -> dict[str, float]:
         named = {f"{stage}_{key}": row[key] for stage, row in self.scores().items() for key in row}
-        return named | {"n_rows": self._before["n_rows"]}
+        threshold = {} if self._threshold is None else {"threshold": self._threshold}
+        return named | threshold | {"n_rows": self._before["n_rows"]}

@@ -19,7 +19,7 @@ from shiftprune.report.parts.blocks import Block, Cell, Picture, Table, interval
 from shiftprune.report.parts.coverage import TERMS, by_size_blocks
 
 NAMES = {"auc": "AUC", "r2": "R²", "rmse": "RMSE"}
-_SHOWN = {
+SHOWN = {
     "n_rows": "Rows",
     "n_positive": "Positives",
     **NAMES,
@@ -107,8 +107,8 @@ def evaluation_sections(assessment: Assessment, made: Interval | None = None) ->
     table = assessment.table
     overall = table[table["by"] == ""]
     sections: dict[str, Iterable[Block]] = {
-        "In short": list(summary(assessment)),
-        "All rows": [_table("Scores", overall, ["model"], _SHOWN), _method(assessment), *_counts(assessment)],
+        "In figures": list(summary(assessment)),
+        "All rows": score_blocks(assessment),
         "Calibration": [
             Picture(
                 "Rows in up to ten equal groups by their prediction, with 95% intervals that treat rows as "
@@ -123,11 +123,16 @@ def evaluation_sections(assessment: Assessment, made: Interval | None = None) ->
     return sections
 
 
+def score_blocks(assessment: Assessment) -> list[Block]:
+    overall = assessment.table[assessment.table["by"] == ""]
+    return [_table("Scores", overall, ["model"], SHOWN), _method(assessment), *_counts(assessment)]
+
+
 def threshold_sections(assessment: Assessment, threshold: float, lines: list[str]) -> dict[str, list[Block]]:
     """The first of the assessment's models has the new `threshold`."""
     caption = "What each threshold gives on these rows. The chosen one is marked."
     return {
-        "In short": list(lines),
+        "In figures": list(lines),
         "Thresholds": [
             _table("Before and after", assessment.table[::-1], ["model"], _DECISIONS),
             _method(assessment) + " These rows chose the threshold, so check it on others with evaluate.",
@@ -139,7 +144,7 @@ def threshold_sections(assessment: Assessment, threshold: float, lines: list[str
 def before_and_after_blocks(assessment: Assessment) -> Iterator[Block]:
     """The first of the assessment's two models is the newer."""
     table = assessment.table[::-1].drop(columns="difference")
-    yield _table("Scores", table, ["model"], _SHOWN)
+    yield _table("Scores", table, ["model"], SHOWN)
     yield _method(assessment)
     if "recall" in table:
         yield _table("Decisions, at the model's threshold", table, ["model"], _DECISIONS)
@@ -173,7 +178,7 @@ def _group_section(groups: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Bloc
         group_picture(groups, key, NAMES[key], overall[key].iloc[0]),
     )
     marked = groups.assign(group=groups["group"].mask(groups["worst"], groups["group"] + " (worst)"))
-    yield _table("Scores", marked, names, _SHOWN)
+    yield _table("Scores", marked, names, SHOWN)
     if "recall" in groups:
         yield _table("Decisions", groups, names, _DECISIONS, folded=True)
 

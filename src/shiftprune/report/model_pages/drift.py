@@ -18,13 +18,13 @@ _MOST_BARS, _MOST_PANELS, _MOST_GROUPS, _MOST_LINES = 20, 6, 13, 10
 def drift_sections(drift: Drift) -> dict[str, Iterable[Block]]:
     findings = drift_findings(drift)
     return {
-        "In short": [Items(drift_verdict(drift), findings) if findings else drift_verdict(drift)],
+        "In figures": [Items(drift_summary(drift), findings) if findings else drift_summary(drift)],
         "Columns": _column_blocks(drift),
         "Predictions": _prediction_blocks(drift),
     }
 
 
-def drift_verdict(drift: Drift) -> str:
+def drift_summary(drift: Drift) -> str:
     which = f"{len(drift.drifted) or 'None'} of {len(drift.table)} columns drifted"
     return f"{which}, comparing {drift.n_now:,} rows with {drift.n_before:,} earlier ones."
 

@@ -19,9 +19,8 @@ _DOTS = {"s": 7, "alpha": 0.35, "linewidths": 0}
 
 def effect_sections(effects: Effects) -> dict[str, Iterable[Block]]:
     return {
-        "In short": [effects_summary(effects)],
-        "Importance": _importance_blocks(effects),
-        "Effects": _effect_blocks(effects),
+        "Importance": [effects_summary(effects), *importance_blocks(effects)],
+        "Effects": effect_blocks(effects),
     }
 
 
@@ -36,7 +35,7 @@ def effects_summary(effects: Effects) -> str:
     return f"On {rows}, the columns that move the predictions most are {ranking}."
 
 
-def _importance_blocks(effects: Effects) -> Iterator[Block]:
+def importance_blocks(effects: Effects) -> Iterator[Block]:
     rows = effects.table.head(_MOST_BARS)
     largest = rows["importance"].max()
     spec = ",.0f" if largest >= 1000 else ".3f" if largest >= 0.05 else ".3g"
@@ -63,7 +62,7 @@ def _importance_blocks(effects: Effects) -> Iterator[Block]:
     yield Table("Every column", header, body, folded=len(body) > _MOST_BARS)
 
 
-def _effect_blocks(effects: Effects) -> Iterator[Block]:
+def effect_blocks(effects: Effects) -> Iterator[Block]:
     yield "Each dot is a row. Where equal cells have different effects, other columns play a part."
     sizes = np.abs(effects.values).mean(axis=1)
     outputs = np.sort(np.argsort(-sizes.sum(axis=1), kind="stable")[:_MOST_CLASSES])

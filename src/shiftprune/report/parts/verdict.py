@@ -27,6 +27,7 @@ class Verdict:
         word: One of the five above, or empty where nothing is judged.
         findings: Sentences by their heading. Empty ones are not shown.
         sources: The same for what it is about: the exact model, and the rows.
+        details: What the terminal prints below it, for specialists. Programs may read these lines.
     """
 
     word: str
@@ -34,6 +35,7 @@ class Verdict:
     findings: Mapping[str, str]
     steps: Sequence[Step] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
+    details: Sequence[str] = ()
 
     @property
     def standing(self) -> str:
