@@ -13,10 +13,11 @@ import shiftprune as sp
 from shiftprune.evaluation.assessment import Assessment, assess
 from shiftprune.model.labelled import labelled_rows
 from shiftprune.operations.promote import _lead
-from shiftprune.report.model_pages.verdicts.comparison import promotion_verdict
+from shiftprune.report.model_pages.verdicts.comparison import adaptation_verdict, promotion_verdict
 from shiftprune.report.model_pages.verdicts.health import evaluation_verdict
 from shiftprune.report.model_pages.verdicts.next_steps import NextSteps
 from shiftprune.targets import Answers
+from shiftprune.targets.metrics.bootstrap import Estimate
 from tests.finishing.test_adaptation import KINDS, model_of, shifted
 from tests.made_up import stays
 
@@ -86,15 +87,15 @@ def test_each_command_opens_with_its_verdict(answer, command, word, kind):
 @pytest.mark.parametrize(
     ("kind", "direction"),
     [
-        ("binary", "A higher age raises the chance of 'long'"),
-        ("multiclass", "A higher age"),
-        ("regression", "A higher age raises the prediction"),
+        ("binary", "Higher values of age raise the chance of 'long'"),
+        ("multiclass", "Higher values of age"),
+        ("regression", "Higher values of age raise the prediction"),
     ],
 )
 def test_explain_says_which_way(answer, kind, direction):
     said = answer("explain", model_of(kind), fresh(kind))
     assert said.startswith("The model relies most on 'age', 'visits'") and direction in said
-    assert "at renal" in said and "odds" not in said
+    assert "where it is renal" in said and "odds" not in said
 
 
 def test_the_next_command_can_be_pasted(answer, cli):
@@ -175,7 +176,7 @@ def test_a_threshold_that_has_left_its_goal_is_broken():
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.filterwarnings("ignore:The 90% interval holds only")
-def test_the_verdict_on_a_promotion(kind):
+def test_a_new_model_against_an_old_one(kind):
     def verdict(new, old, table):
         assessment = assess("new", new, table, rows := labelled_rows(new, table), {"old": old})
         lead = _lead(assessment.table.iloc[1].to_dict(), len(rows))
@@ -186,5 +187,8 @@ def test_the_verdict_on_a_promotion(kind):
     assert verdict(new, old, table).startswith("Better. The new model is clearly better than version 1")
     assert verdict(old, new, table).startswith("Worse. The new model is clearly worse, so version 1 stays")
     assert verdict(old, old, table).startswith("Unclear.")
+    harmed = assess("after", old, table, labelled_rows(old, table), {"before": new})
+    said = adaptation_verdict(harmed, Estimate(0.3, 0.2, 0.4), (new, old), STEPS, is_seen=False).headline
+    assert said.startswith("Worse. Adapting makes") and "Keep the original" in said
     if kind == "binary":
         assert "But it finds only" in verdict(new.with_threshold(0.97), old, table)

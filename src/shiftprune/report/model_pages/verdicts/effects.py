@@ -73,14 +73,12 @@ def directions(effects: Effects, model: Model) -> Iterator[str]:
         else:
             what, spelt = f"the chance of {label_of(target, output if target.shape else 1)}", percent
         values = answers[:, output]
-        points = [f"{spelt(value)} at {name}" for name, value in zip(groups, values, strict=True)]
+        points = [f"{spelt(value)} where it is {name}" for name, value in zip(groups, values, strict=True)]
         steps = np.diff(values)
         if is_ordered and min(steps[steps > 0].sum(), -steps[steps < 0].sum()) <= _WOBBLE * np.ptp(values):
-            more, verb = (
-                "later" if column.kind == "date" else "higher",
-                "raises" if steps.sum() > 0 else "lowers",
-            )
-            yield f"A {more} {column.name} {verb} {what}: from {points[0]}, to {points[-1]}."
+            more = "Later" if column.kind == "date" else "Higher"
+            verb = "raise" if steps.sum() > 0 else "lower"
+            yield f"{more} values of {column.name} {verb} {what}: from {points[0]}, to {points[-1]}."
         else:
             lowest, highest = points[values.argmin()], points[values.argmax()]
-            yield f"By {column.name}, {what} runs from {lowest}, to {highest}."
+            yield f"The value of {column.name} moves {what}: from {lowest}, to {highest}."

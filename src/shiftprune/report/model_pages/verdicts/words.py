@@ -52,10 +52,9 @@ def threshold_of(target: Target) -> str:
 
 def score(row: Row, key: str, with_range: bool = False) -> str:
     """R² as a number, and AUC or a rate as a share."""
-    value, low, high = (
-        None if each is None or np.isnan(each) else number(each, ".2f") if key == "r2" else percent(each)
-        for each in (row.get(f"{key}{end}") for end in ("", "_low", "_high"))
-    )
+    spec = {"r2": ".2f", "auc": ".1%"}.get(key, ".0%")
+    ends = (row.get(f"{key}{end}") for end in ("", "_low", "_high"))
+    value, low, high = (None if each is None or np.isnan(each) else number(each, spec) for each in ends)
     return f"{value} (likely {low} to {high})" if with_range and low else value or "undefined"
 
 
@@ -63,8 +62,8 @@ def scale(target: Target) -> str:
     """What the headline score means."""
     if target.headline == "r2":
         return "Always guessing the average scores 0, and making no error scores 1."
-    pair = "rows of two classes" if target.shape else f"a row that is {label_of(target)} from one that is not"
-    return f"That is how often it tells {pair}. Guessing scores 50%."
+    row = "of one class" if target.shape else f"that is {label_of(target)}"
+    return f"The score is how often it tells a row {row} from one that is not. Guessing scores 50%."
 
 
 def skill(target: Target, row: Row) -> str:
