@@ -58,3 +58,9 @@ def every_kind_of_column(n_rows=1200):
     rows.loc[::9, "ward"] = None
     signal = rows["age"] / 12 + rows["glucose"].fillna(9) / 2 + place % 4 + shop % 3 + seconds / 4e7
     return rows, signal + serial / 15 + rng.normal(size=n_rows)
+
+
+def over_time(rows, n_days=730):
+    """The rows in the order of a new column `date`, from 2021 on."""
+    days = np.arange(len(rows)) * n_days // len(rows)
+    return rows.assign(date=pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D"))

@@ -1,8 +1,9 @@
 """A dataset of a study as its tasks: the one that is reported, any folds, and all rows for a refit."""
 
 import logging
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from shiftprune.task.folds import Backtest, Fold, backtest_of, refit_task
 from shiftprune.task.task import Task
 
 _log = logging.getLogger(__name__)
+_FIGURES = re.compile(r"[\d.,]+")
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,20 @@ def load_cuts(dataset: Dataset, study: StudyFile, trains: bool, frames: Mapping[
         cuts = Cuts(load_task(**arguments)) if is_plain and "data" not in frames else _cut(arguments, study)
     warned = [str(warning.message) for warning in raised]
     warned += cuts.reported_fold.warnings if cuts.reported_fold else ()
-    warned += cuts.backtest.skipped if cuts.backtest else ()
+    warned += [*_news_of_folds(cuts.folds, warned), *(cuts.backtest.skipped if cuts.backtest else ())]
     for note in dict.fromkeys([*cuts.task.notes, *warned]):
         _log.log(logging.WARNING if note in warned else logging.INFO, "%s: %s", cuts.task.name, note)
     return replace(cuts, warnings=tuple(warned))
+
+
+def _news_of_folds(folds: list[Fold], warned: list[str]) -> Iterator[str]:
+    """Their warnings, but for those that were already given with other figures."""
+    known = {_FIGURES.sub("", warning) for warning in warned}
+    for fold in folds:
+        for warning in fold.warnings:
+            if (wording := _FIGURES.sub("", warning)) not in known:
+                known.add(wording)
+                yield f"In the fold {fold.name}: {warning}"
 
 
 def _cut(arguments: dict[str, Any], study: StudyFile) -> Cuts:

@@ -70,7 +70,7 @@ def run_method(
         # A proxy that was screened on this task was chosen with its OOD labels, whatever it reads.
         if each.screened == "here":
             fitted = replace(fitted, sees="target_labels")
-        if own is not task:
+        if each.kind == "fold":
             own = replace(own, splits={name: own.splits[name] for name in ("train", "ood_test")})
         record = _filled(each, own, fitted, study, seconds)
         if "rules" not in each.finishing or each.kind == "fold":

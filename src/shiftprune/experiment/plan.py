@@ -31,6 +31,10 @@ ChooseProxies = Callable[[TopProxies, Sequence[ScreeningJob], Task], list[str]]
 
 # Only the model to ship is needed, and the page draws the folds together.
 _SCORES_ONLY = Logging(models=False, pictures=False)
+_LACKED_ROWS = {
+    "ood_validation": "A refit trains on the shifted labels, and a fold keeps them for its test.",
+    "unlabelled": "A period's fold has only the unlabelled rows that are earlier.",
+}
 
 
 class Plan:
@@ -279,9 +283,9 @@ class Plan:
                     if baseline_named(name).sees == "target_labels":
                         raise InputError(f"The teacher's family {name} reads ood_validation.")
             except InputError as error:
+                why = [text for rows, text in _LACKED_ROWS.items() if rows in str(error)]
                 raise InputError(
-                    f"{where} of {task.name} cannot be fitted. A refit has no ood_validation, nor has a "
-                    f"period's fold, whose unlabelled rows are the earlier ones alone. {error}"
+                    " ".join([f"{where} of {task.name} cannot be fitted. {error}", *why])
                 ) from None
 
     def _check_task(self, task: Task) -> None:

@@ -25,6 +25,8 @@ from shiftprune.task.times import point_to_time
 SITE = "site"
 _FEWEST_JUDGED_ROWS = 10
 _FEWEST_PERIODS = 4
+# Of a usual period's rows. A table often ends just after a new period has begun.
+_LEAST_SHARE_OF_LAST = 0.25
 # Beyond this, numbers are taken for measurements, whose neighbours belong together, and not for codes.
 _MOST_CODES = 60
 _MOST_SITES_NAMED = 3
@@ -81,7 +83,7 @@ def backtest_of(name: str, assembly: Assembly, n_folds: int, n_new_labels: int =
     """
     rows = _all_rows(assembly)
     if assembly.time is not None:
-        unit, cuts = _periods(rows, assembly.time, n_folds)
+        unit, cuts = _periods(rows, assembly.time, n_folds, assembly.notes)
         backtest = Backtest(assembly.time.name, unit)
     elif assembly.domain is not None:
         backtest, cuts = Backtest(assembly.domain, SITE), _sites(rows, assembly.domain, n_folds)
@@ -97,15 +99,21 @@ def backtest_of(name: str, assembly: Assembly, n_folds: int, n_new_labels: int =
     tolerates = 2 * sum(map(bool, lacking)) > len(cuts)
     for cut, lack in zip(cuts, lacking, strict=True):
         try:
+            if (n_rows := np.count_nonzero(cut.held_out)) < _FEWEST_JUDGED_ROWS:
+                raise InputError(
+                    f"It has {n_rows} of the {_FEWEST_JUDGED_ROWS} rows that a score needs. Try fewer folds."
+                )
             if lack and not (tolerates and len(np.unique(rows.labels[cut.held_out])) > 1):
                 raise InputError(lack)
             backtest.folds.append(maker.fold(cut, backtest.folds))
         except InputError as error:
             backtest.skipped.append(f"The fold {cut.name} is skipped. {error}")
     if not backtest.folds:
+        raise InputError(f"No fold of --backtest {n_folds} can be judged. {backtest.skipped[-1]}")
+    if n_new_labels and backtest.is_in_time and len(backtest.folds) < 2:
         raise InputError(
-            f"None of the {len(cuts)} folds of --backtest can be judged. {backtest.skipped[-1]} "
-            "Give more rows, or ask for fewer folds."
+            f"--adapt follows the first fold's model through later folds, and {backtest.folds[0].name} is "
+            "the only fold that can be judged. Raise --backtest, or leave --adapt out."
         )
     return backtest
 
@@ -120,8 +128,6 @@ class _FoldMaker:
     first: _Cut | None = None
 
     def fold(self, cut: _Cut, earlier: Sequence[Fold]) -> Fold:
-        if (n_rows := np.count_nonzero(cut.held_out)) < _FEWEST_JUDGED_ROWS:
-            raise InputError(f"It has {n_rows} of the {_FEWEST_JUDGED_ROWS} rows that a score needs.")
         with warnings.catch_warnings(record=True) as raised:
             warnings.simplefilter("always", ShiftPruneWarning)
             task = self._task_of_site(cut) if self.assembly.time is None else self._task_of_period(cut)
@@ -193,7 +199,7 @@ def _all_rows(assembly: Assembly) -> Side:
     )
 
 
-def _periods(rows: Side, time: Column, n_folds: int) -> tuple[str, list[_Cut]]:
+def _periods(rows: Side, time: Column, n_folds: int, notes: Notes) -> tuple[str, list[_Cut]]:
     """The periods are short enough that the first fold learns from at least half of them, if they can be."""
     periods = divide_into_periods(rows.used_times, time.kind == "date", max(2 * n_folds, _FEWEST_PERIODS))
     if len(periods) <= n_folds:
@@ -202,10 +208,15 @@ def _periods(rows: Side, time: Column, n_folds: int) -> tuple[str, list[_Cut]]:
             f"and {time.name!r} has only {len(periods)}: {listed(periods.names)}. "
             f"Ask for at most {len(periods) - 1}."
         )
-    at = periods.of(np.asarray(rows.times))
-    latest = range(len(periods) - n_folds, len(periods))
+    at, names = periods.of(np.asarray(rows.times)), list(periods.names)
+    *sizes, n_last = np.bincount(at[rows.used])[-n_folds - 1 :]
+    if len(names) > n_folds + 1 and n_last < _LEAST_SHARE_OF_LAST * np.median(sizes):
+        last = names.pop()
+        notes.append(f"{last} has only {n_last:,} of the rows, so it shares a fold with {names[-1]}.")
+        at, names[-1] = np.minimum(at, len(names) - 1), f"{names[-1].split('..')[0]}..{last.split('..')[-1]}"
+    latest = range(len(names) - n_folds, len(names))
     return periods.unit, [
-        _Cut(periods.names[each], rows.used & (at < each), rows.used & (at == each)) for each in latest
+        _Cut(names[each], rows.used & (at < each), rows.used & (at == each)) for each in latest
     ]
 
 

@@ -24,8 +24,9 @@ def backtest_section(backtest: BacktestResults) -> Iterator[Block]:
     )
     if backtest.kept:
         yield (
-            f"frozen is the model of {backtest.folds[0]}, never changed. adapted is that model, "
-            "corrected by the labels that came before each later fold. All others are retrained each time."
+            f"frozen is the model that was trained for {backtest.folds[0]}, never changed. adapted is that "
+            "model, corrected before each later fold by the labels that have come since. All others are "
+            "retrained each time. What paid is judged on the later folds."
             if backtest.is_in_time
             else "frozen has seen no row of the fold, and adapted is corrected by a tenth of its labels. "
             "All methods are judged on the other nine tenths."

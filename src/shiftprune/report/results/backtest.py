@@ -30,6 +30,13 @@ class Lead(NamedTuple):
         """Whether it should hold in further folds."""
         return "ahead" if self.across_folds[0] > 0 else "behind" if self.across_folds[1] < 0 else "level"
 
+    @property
+    def in_these_folds(self) -> str:
+        """With the interval over rows, which says whether the lead was more than their luck."""
+        value, low, high = self.over_rows
+        ends = interval(low, high, "+.3f")
+        return f"{number(value, '+.3f')} ({ends} over the rows, ahead in {self.n_ahead} of {self.n_folds})"
+
     def __str__(self) -> str:
         ends = f", {interval(*self.across_folds, '+.3f')} across folds" * (self.n_folds > 1)
         return f"{number(self.over_rows.value, '+.3f')} (ahead in {self.n_ahead} of {self.n_folds}{ends})"
@@ -126,8 +133,8 @@ class BacktestResults:
             if lead := self.lead(self.chosen, best):
                 words = {"ahead": "ahead", "level": "not clearly different", "behind": "behind"}[lead.verdict]
                 yield "Best baseline", f"Against the best baseline, {best}, it is {words}: {lead}."
-        if upkeep := " ".join(self._upkeep()):
-            yield "What paid", upkeep
+        yield from self._coverage()
+        yield from self._upkeep()
         yield from (("Skipped", reason) for reason in self.about.skipped)
 
     def plain_table(self) -> pd.DataFrame:
@@ -146,29 +153,35 @@ class BacktestResults:
         own = {each: self.chosen.replace(self.methods[self.chosen], each, 1) for each in (FROZEN, "adapted")}
         return own if all(variant in self.methods for variant in own.values()) else {}
 
-    def _upkeep(self) -> Iterator[str]:
+    def _coverage(self) -> Iterator[tuple[str, str]]:
+        runs = self.runs_of(self.chosen)
+        if "coverage" in runs and len(held := runs.groupby("fold")["coverage"].mean().dropna()):
+            level, least = runs["interval_level"].max(), f"{held.min():.0%} in {held.idxmin()}"
+            yield (
+                "Coverage",
+                f"Its {level:.0%} interval held {held.mean():.0%} of the labels; the least was {least}.",
+            )
+
+    def _upkeep(self) -> Iterator[tuple[str, str]]:
         """Whether adapting and retraining beat the frozen model, by more than the luck of the rows."""
         # In the first period all three are one model.
         if not self.kept or not (folds := self.folds[self.is_in_time :]):
             return
         frozen, adapted = self.kept.values()
         retrained = self.chosen if self.is_in_time else REFITTED
-        ways = {
-            "Adapting": adapted,
-            "Retraining" if self.is_in_time else f"Retraining, as {REFITTED},": retrained,
-        }
         paid = []
-        for way, variant in ways.items():
+        for way, variant in (("Adapting", adapted), ("Retraining", retrained)):
             if lead := self.lead(variant, frozen, folds):
                 _, low, high = lead.over_rows
-                paid += [variant] * bool(low > 0)
+                paid += [way] * bool(low > 0)
                 outcome = "paid" if low > 0 else "did harm" if high < 0 else "did not clearly pay"
-                yield f"{way} {outcome}: {lead} against the frozen model."
+                yield way, f"{way} {outcome}: {variant} minus {frozen} is {lead.in_these_folds}."
         if len(paid) == 2 and (lead := self.lead(retrained, adapted, folds)):
             best = "Retraining was best" if lead.over_rows.low > 0 else "Adapting was enough"
-            yield f"{best}: the retrained model leads the adapted one by {lead}."
-        elif not paid:
-            yield "The frozen model was enough."
+            yield "What paid", f"{best}: {retrained} minus {adapted} is {lead.in_these_folds}."
+        else:
+            neither = "Neither clearly paid, so the frozen model may do."
+            yield "What paid", f"Only {paid[0].lower()} clearly paid." if paid else neither
 
 
 def backtests_in(findings: Findings) -> list[BacktestResults]:
