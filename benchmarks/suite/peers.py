@@ -85,6 +85,8 @@ def fit_autogluon(task: Task, seed: int, options: argparse.Namespace) -> tuple[d
             time_limit=options.time_limit,
             num_cpus=options.cpus,
             num_gpus=0,
+            # For two classes it stops by log loss of its own accord. Several AUCs a round would be very slow.
+            ag_args_fit={"stopping_metric": "log_loss"} if task.kind == "multiclass" else None,
             raise_on_model_failure=True,
         )
         record = {

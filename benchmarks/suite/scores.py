@@ -71,10 +71,8 @@ def _listed_runs(path: Path) -> dict[Fit, str]:
         raise InputError(
             f"{path} has several variants of {repeated['method'].iloc[0]}. Run one proxy, size and pool."
         )
-    if "split_seed" in runs and runs["split_seed"].nunique() > 1:
-        raise InputError(
-            f"{path} has other splits for each seed, and the suite has one cut. Leave out `resplit`."
-        )
+    if "split_seed" in runs and runs["split_seed"].any():
+        raise InputError(f"{path} has other splits than the suite's. Leave out resplit and split_seed.")
     return {Fit(run.method, run.dataset, run.seed): run.run_id for run in runs.itertuples()}
 
 

@@ -42,7 +42,7 @@ def test_bad_settings_name_their_cause(name, overrides, message):
 
 
 def test_the_papers_boosters_keep_their_released_settings():
-    xgboost, catboost, *_ = read_study("comparison", {}, {}, None).chosen_baselines().values()
+    (xgboost,), (catboost,), *_ = read_study("comparison", {}, {}, None).chosen_baselines().values()
     sampling = {"subsample": 0.8, "colsample_bytree": 0.5}
     assert xgboost.parameters == dict(
         learning_rate=0.04, max_depth=5, min_child_weight=2, reg_lambda=3, **sampling

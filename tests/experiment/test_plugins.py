@@ -32,6 +32,22 @@ proxies: [oob/brier, mine/mine/mine]
 search: [{population: [4, 6]}, {algorithm: mine, options: {skip: [0, 1]}}]
 baselines: [mine, random]
 """
+ON_TRIAL = """
+import shiftprune as sp
+
+sp.register_metric("broken", lambda y, p: p, direction="maximize")
+sp.register_metric("by_time", lambda y, p, times: p @ times, direction="maximize")
+sp.register_search("blind", lambda problem: range(problem.size), reads="nothing")
+sp.register_baseline("first", lambda task, pool, n=3: sp.build_model(pool, task, range(n)))
+sp.register_baseline("timed", lambda task, times: None)
+"""
+GRID_ON_TRIAL = """
+extends: small
+proxies: [oob/brier, oob/auc, validation/auc]
+search: {algorithm: [blind, individual_error]}
+baselines: first
+baseline_settings: {first: {n: [2, 4]}}
+"""
 ONE_METRIC = "import shiftprune as sp\nsp.register_metric({!r}, lambda y, p: p.std(), direction='maximize')\n"
 
 
@@ -62,8 +78,11 @@ def test_the_example_in_the_docs_runs_as_written(cli, folder):
     assert "--workers 2" in command
     printed = cli(*shlex.split(command)).out
     results = pd.read_csv("comparison/results.csv").fillna({"search": ""}).query("split == 'ood_test'")
-    assert results.groupby(["dataset", "proxy", "search"])["auc"].first().nunique() == len(results) == 8
-    assert "oob/calibrated_log_loss (batches)" in printed
+    assert results["auc"].nunique() == len(results) == 3 * 4
+    assert "oob/calibrated_log_loss (specialists)" in printed
+    leads = pd.read_csv("comparison/across_datasets.csv").query("split == 'ood_test'")
+    assert leads["n_datasets"].tolist() == [3, 3, 3] and "neighbours" in set(leads["second"])
+    assert len(list((folder / "cache/tuning").glob("neighbours-*.journal"))) == 3
 
 
 def test_a_study_names_every_kind_of_part_and_grids_its_searches(cli, folder):
@@ -148,6 +167,32 @@ def test_a_worker_with_another_version_of_a_module_refuses_the_job(installed, ta
 def test_a_bad_plugin_is_named_before_any_work(cli, folder, name, source, message):
     (folder / "mine.py").write_text(source)
     assert message in cli("run", "small.yaml", "--plugin", name, status=2).err
+
+
+def test_a_dry_run_lists_a_baselines_grid_and_each_search_once_for_what_it_reads(cli, folder):
+    (folder / "mine.py").write_text(ON_TRIAL)
+    (folder / "grid.yaml").write_text(GRID_ON_TRIAL)
+    lines = cli("run", "grid.yaml", "--plugin", "mine.py", "--dry-run").out.splitlines()
+    counts = {word: sum(word in line for line in lines) for word in ("blind", "individual_error", "first")}
+    assert counts == {"blind": 1, "individual_error": 2, "first": 2} and "settings.options.n" in lines[0]
+    assert not runs()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("{baselines: first, baseline_settings: {first: {n: [2, many]}}}", "first failed in a trial"),
+        ("{proxies: oob/broken}", "must return one number"),
+        ("{proxies: oob/by_time}", "needs the rows' times. Name their column with --time"),
+        ("{baselines: timed}", "the baseline timed needs the rows' times"),
+        ("{baselines: first, baseline_settings: {first: {n: []}}}", "must have from 1 to"),
+        ("{teacher: first=1, distill: true, baseline_settings: {first: {n: [1, 2]}}}", "takes one setting"),
+    ],
+)
+def test_a_dry_run_catches_what_would_fail(cli, folder, settings, message):
+    (folder / "mine.py").write_text(ON_TRIAL)
+    (folder / "bad.yaml").write_text("{extends: small, " + settings[1:])
+    assert message in cli("run", "bad.yaml", "--plugin", "mine.py", "--dry-run", status=2).err
 
 
 def test_a_study_file_cannot_load_a_plugin(cli, folder):

@@ -5,6 +5,7 @@ from shiftprune.baselines.registry import (
     BASELINES,
     DEFAULT_BASELINES,
     REFITTED,
+    baseline_grid,
     baseline_named,
     baseline_settings,
     fit_baseline,

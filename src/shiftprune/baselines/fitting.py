@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 
 from shiftprune.baselines.settings import BaselineSettings, LibrarySettings, SelectionSettings
-from shiftprune.baselines.tuning import tuned_parameters
+from shiftprune.baselines.tuning import TUNING_SEED, tuned_parameters
 from shiftprune.finishing.building import blend, blend_without_pool, build_model, fit_linear_model
 from shiftprune.finishing.intervals import with_interval
+from shiftprune.finishing.stored_blend import blend_stored
 from shiftprune.finishing.teacher import Teacher
 from shiftprune.learners import Learner, Parameters, fit_prepared, prepare
 from shiftprune.learners.library import Training
@@ -23,7 +24,6 @@ from shiftprune.runtime.progress import progress
 from shiftprune.study import Study, greedy_ensemble
 from shiftprune.task.task import Task
 
-_TUNING_SEED = 0
 _MANY_LEVELS = 30
 
 
@@ -31,7 +31,7 @@ class Inputs(NamedTuple):
     """What a baseline is fitted from.
 
     `proxy` is that of the pruned ensemble beside it. `search` is the experiment's search, finished on that
-    proxy or on the one in the baseline's settings.
+    proxy or on the one in the baseline's settings. `code` is the digest of a plugin's.
     """
 
     name: str
@@ -43,6 +43,7 @@ class Inputs(NamedTuple):
     proxy: str = ""
     teacher: Any = None
     interval: float | None = None
+    code: str = ""
     directions: Mapping[str, int] | None = None
 
 
@@ -73,22 +74,29 @@ class Fitted:
         return replace(self, predictor=predictor, model=self.model and cast(Model | Learner, predictor))
 
 
+def fit_members(pool: Pool, task: Task, members: np.ndarray, sees: Sees = "source", **options: Any) -> Fitted:
+    if pool._unrounded is None:
+        return Fitted.of(build_model(pool, task, members, **options), sees)
+    blended = blend_stored(pool, task, members, weighted=options.get("weighted", False))
+    return Fitted(blended, len(blended.weights), 0, sees).with_interval(task, options.get("interval"))
+
+
 def fit_full_pool(settings: BaselineSettings, inputs: Inputs) -> Fitted:
     assert inputs.pool is not None
-    return Fitted.of(build_model(inputs.pool, inputs.task, np.arange(len(inputs.pool))))
+    return fit_members(inputs.pool, inputs.task, np.arange(len(inputs.pool)))
 
 
 def fit_random(settings: BaselineSettings, inputs: Inputs) -> Fitted:
     assert inputs.pool is not None
     members = np.random.default_rng(inputs.seed).choice(len(inputs.pool), inputs.size, replace=False)
-    return Fitted.of(build_model(inputs.pool, inputs.task, np.sort(members)))
+    return fit_members(inputs.pool, inputs.task, np.sort(members))
 
 
 def fit_greedy(settings: SelectionSettings, inputs: Inputs) -> Fitted:
     assert inputs.pool is not None
     proxy = settings.proxy_for(inputs.task.outcome)
     members = greedy_ensemble(inputs.pool, inputs.task, proxy, inputs.size, inputs.seed)
-    return Fitted.of(build_model(inputs.pool, inputs.task, members), as_proxy(proxy).sees)
+    return fit_members(inputs.pool, inputs.task, members, as_proxy(proxy).sees)
 
 
 def fit_greedy_same_proxy(settings: BaselineSettings, inputs: Inputs) -> Fitted:
@@ -96,7 +104,9 @@ def fit_greedy_same_proxy(settings: BaselineSettings, inputs: Inputs) -> Fitted:
 
 
 def fit_searched(settings: SelectionSettings, inputs: Inputs) -> Fitted:
-    assert inputs.search is not None
+    assert inputs.pool is not None and inputs.search is not None
+    if inputs.pool._unrounded is not None:
+        return fit_members(inputs.pool, inputs.task, inputs.search.best_ensemble, inputs.search.sees)
     return Fitted.of(inputs.search.best_model(), inputs.search.sees)
 
 
@@ -156,7 +166,7 @@ def tuned_settings(name: str, settings: LibrarySettings, task: Task, training: T
         return settings.model_copy(update={"parameters": parameters})
 
     def score(parameters: Parameters) -> float:
-        return _validation_score(fit_prepared(name, training, using(parameters), _TUNING_SEED), training)
+        return _validation_score(fit_prepared(name, training, using(parameters), TUNING_SEED), training)
 
     problem = task.fingerprint("train", "validation") + "".join(map(str, training.signs))
     return using(tuned_parameters(name, settings, problem, score))

@@ -1,19 +1,19 @@
 """Every baseline. A new one is an entry here, and its default settings in `baselines/<name>.yaml`."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, get_args
 
 from shiftprune.baselines import fitting
-from shiftprune.baselines.custom import CustomSettings, fit_custom, named_inputs
+from shiftprune.baselines.custom import CustomSettings, UsersBaseline, fit_custom
 from shiftprune.baselines.refitting import fit_refitted
 from shiftprune.baselines.settings import BaselineSettings, LibrarySettings, RefitSettings, SelectionSettings
 from shiftprune.learners import LIBRARIES, packaged_settings
 from shiftprune.proxies import Sees
 from shiftprune.proxies.registry import Registry
 from shiftprune.runtime.errors import InputError, unknown
-from shiftprune.runtime.settings import check_options
 
 
 class Baseline(NamedTuple):
@@ -30,6 +30,7 @@ class Baseline(NamedTuple):
     takes_constraints: bool = False
 
 
+_MOST_SETTINGS = 1000
 # The rival of `adapted`. It reads the labels of `ood_validation`.
 REFITTED = "xgboost_refitted"
 BASELINES = {
@@ -52,24 +53,24 @@ BASELINES = {
 DEFAULT_BASELINES = tuple(name for name, baseline in BASELINES.items() if baseline.by_default)
 
 
-@dataclass(frozen=True, eq=False)
-class UsersBaseline:
-    name: str
-    fit: Callable[..., Any]
-    sees: Sees
-
-
 # An experiment's own methods are listed beside the baselines, so their names are taken too.
 _OTHER_METHODS = ("pruned", "refined", "distilled", "rules", "adapted", "screening", "none")
 USERS_BASELINES: Registry[UsersBaseline] = Registry("baseline", reserved=[*BASELINES, *_OTHER_METHODS])
 
 
-def register_baseline(name: str, fit: Callable[..., Any], *, sees: Sees = "source") -> None:
+def register_baseline(
+    name: str,
+    fit: Callable[..., Any],
+    *,
+    sees: Sees = "source",
+    search_space: Mapping[str, Any] | None = None,
+) -> None:
     """Add a baseline, which `--baselines` and a study file can then name.
 
     `fit(task)` returns a `Model`, or any object whose `predict_proba` takes raw rows; for regression, its
-    `predict`. It is also given `seed`, `pool` and `size` if it has parameters of those names. Its other
-    parameters can be set under `baseline_settings`.
+    `predict`. It is also given `seed`, `pool` and `size` if it has parameters of those names, and the
+    training rows' `domains` and `times`. Its other parameters can be set under `baseline_settings`.
+    `search_space` has the ranges in which `tuning_trials` tunes them, as in `{"k": {"low": 5, "high": 50}}`.
 
     The task has the splits `train` and `validation`. With `sees="target_features"` it also has its
     unlabelled rows, and with "target_labels" `ood_validation` too.
@@ -84,7 +85,8 @@ def register_baseline(name: str, fit: Callable[..., Any], *, sees: Sees = "sourc
         raise InputError(f"A baseline must be a function that fits a model to a task, not {fit!r:.80}.")
     if sees not in get_args(Sees):
         raise unknown("sees", sees, get_args(Sees))
-    USERS_BASELINES.add_for_user(UsersBaseline(name, fit, sees))
+    CustomSettings.parse({"search_space": search_space or {}})
+    USERS_BASELINES.add_for_user(UsersBaseline(name, fit, sees, dict(search_space or {})))
 
 
 def baseline_named(name: str) -> Baseline:
@@ -94,7 +96,7 @@ def baseline_named(name: str) -> Baseline:
         names = [*BASELINES, *(each.name for each in USERS_BASELINES)]
         raise unknown("baseline", name, names, "A `plugin` can add one.")
     users = USERS_BASELINES[name]
-    fit, named = partial(fit_custom, users.fit, users.sees), named_inputs(users.fit)
+    fit, named = partial(fit_custom, users), users.named_inputs
     if "size" in named:
         return Baseline(CustomSettings, fit, ("pool", "size"), sees=users.sees)
     return Baseline(CustomSettings, fit, ("pool",) if "pool" in named else (), sees=users.sees)
@@ -107,6 +109,22 @@ def fit_baseline(settings: BaselineSettings, inputs: fitting.Inputs) -> fitting.
     return fitted.with_interval(task, inputs.interval)
 
 
+def baseline_grid(
+    name: str, sections: Sequence[Mapping[str, Any]], trials: int | None = None
+) -> list[BaselineSettings]:
+    """The settings of each section, and for a baseline of the user's each combination of its lists."""
+    points: list[dict[str, Any]] = []
+    for section in sections:
+        axes = [
+            value if name in USERS_BASELINES and USERS_BASELINES[name].is_axis(key, value) else [value]
+            for key, value in section.items()
+        ]
+        if not all(axes) or len(points) + math.prod(map(len, axes)) > _MOST_SETTINGS:
+            raise InputError(f"The baseline {name} must have from 1 to {_MOST_SETTINGS:,} settings.")
+        points += [dict(zip(section, values, strict=True)) for values in itertools.product(*axes)]
+    return [baseline_settings(name, point, trials) for point in points]
+
+
 def baseline_settings(
     name: str, overrides: Mapping[str, Any] | None = None, trials: int | None = None
 ) -> BaselineSettings:
@@ -115,9 +133,7 @@ def baseline_settings(
     Entries of `parameters` and `search_space` are overridden one by one, and `None` removes one.
     """
     if baseline_named(name).settings is CustomSettings:
-        fit = USERS_BASELINES[name].fit
-        check_options(f"the baseline {name}", fit, overrides or {}, named_inputs(fit))
-        return CustomSettings(options=dict(overrides or {}))
+        return USERS_BASELINES[name].settings(overrides or {}, trials)
     values = packaged_settings(name)
     for key, override in (overrides or {}).items():
         if isinstance(override, Mapping) and isinstance(values.get(key), dict):

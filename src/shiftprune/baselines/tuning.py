@@ -1,30 +1,44 @@
-"""Optuna tuning of a learner on `validation`, kept in a journal that every seed and run shares."""
+"""Optuna tuning of a baseline on `validation`, kept in a journal that every seed and run shares."""
 
 import hashlib
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import optuna
 from filelock import FileLock
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from optuna.trial import FrozenTrial
 
-from shiftprune.baselines.settings import LibrarySettings, Range
+from shiftprune.baselines.settings import Range
 from shiftprune.runtime.folders import cache_folder
 from shiftprune.runtime.progress import progress
 from shiftprune.study.journal import open_journal
 from shiftprune.study.quiet import quiet_optuna
 
+TUNING_SEED = 0
 _STUDY_NAME = "tuning"
 _TRIALS_BEFORE_TPE = 5
 
 logger = logging.getLogger(__name__)
 
 
-def journal_path(name: str, settings: LibrarySettings, rows_digest: str) -> Path:
+class Tunable(Protocol):
+    @property
+    def parameters(self) -> Mapping[str, Any]: ...
+
+    @property
+    def trials(self) -> int: ...
+
+    @property
+    def search_space(self) -> Mapping[str, Range]: ...
+
+    def model_dump(self, *, exclude: set[str]) -> dict[str, Any]: ...
+
+
+def journal_path(name: str, settings: Tunable, rows_digest: str) -> Path:
     """The number of trials is no part of the key, so a longer tuning continues a shorter one."""
     key = json.dumps(
         [rows_digest, settings.model_dump(exclude={"trials", "for_many_levels"})], sort_keys=True
@@ -33,7 +47,7 @@ def journal_path(name: str, settings: LibrarySettings, rows_digest: str) -> Path
 
 
 def tuned_parameters(
-    name: str, settings: LibrarySettings, rows_digest: str, score: Callable[[dict[str, Any]], float]
+    name: str, settings: Tunable, rows_digest: str, score: Callable[[dict[str, Any]], float]
 ) -> dict[str, Any]:
     """The parameters with the highest `score` among the first `settings.trials` trials.
 
@@ -58,7 +72,7 @@ def tuned_parameters(
 
 
 def _run_trial(
-    earlier: list[FrozenTrial], settings: LibrarySettings, score: Callable[[dict[str, Any]], float]
+    earlier: list[FrozenTrial], settings: Tunable, score: Callable[[dict[str, Any]], float]
 ) -> FrozenTrial:
     # The trial runs in memory and reaches the journal whole, so an interruption leaves nothing half done.
     sampler = optuna.samplers.TPESampler(seed=len(earlier), n_startup_trials=_TRIALS_BEFORE_TPE)
@@ -72,7 +86,7 @@ def _run_trial(
             parameter: value
             for parameter, value in settings.parameters.items()
             if (span := settings.search_space.get(parameter))
-            and not isinstance(value, str)
+            and isinstance(value, int | float)
             and span.low <= value <= span.high
         }
     parameters = {**settings.parameters, **chosen}

@@ -12,7 +12,7 @@ _COMMANDS = {
 }
 _FLAGS = {
     "The common path": "study data target time domain ood ood_data out",
-    "The table": "task loss exposure positive weight group drop categorical validation unlabelled",
+    "The table": "task loss exposure positive weight group drop categorical validation unlabelled split_seed",
     "What is compared": "baselines tuning_trials seed by backtest adapt ensembles truth",
     "The model": "refit rules increasing decreasing interval size pool_size distill teacher proxy "
     "generations search against",

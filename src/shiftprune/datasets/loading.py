@@ -167,4 +167,5 @@ def _tableshift_task(data: str, given: dict[str, Any], name: str | None) -> Task
         name: replace(split, by=dict(split.frame[by].items())) if name in TEST_SPLITS else split
         for name, split in task.splits.items()
     }
-    return replace(task, splits=splits, unlabelled=read_unlabelled(given.get("unlabelled"), task.encoder))
+    unlabelled = read_unlabelled(given.get("unlabelled"), task.encoder, splits)
+    return replace(task, splits=splits, unlabelled=unlabelled)

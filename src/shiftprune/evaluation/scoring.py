@@ -1,5 +1,6 @@
 """Score one fitted method on a task's splits."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -20,17 +21,18 @@ def is_held_out(split: str, sees: str) -> bool:
 
 def evaluate_splits(predictor: Predictor, task: Task, sees: str = "source") -> dict[str, Evaluation]:
     """Predict and score each of `EVALUATED_SPLITS` that the task has and that `is_held_out`."""
+    stored = predictor._stored_scores
     # The task's own splits may be as shifted as they like, and the report says how.
     with each_column_once(except_for=task.encoder.columns):
         # Warm up both the code for few rows and that for many, so that compiling is not timed.
-        for n_rows in (1, _WARM_UP_ROWS):
+        for n_rows in () if stored else (1, _WARM_UP_ROWS):
             predictor._scores(task.splits["train"].frame.head(n_rows))
         evaluations = {}
         for name in EVALUATED_SPLITS:
             if name in task.splits and is_held_out(name, sees):
                 split, started = task.splits[name], time.perf_counter()
-                scores = predictor._scores(split.frame)
-                seconds = time.perf_counter() - started
+                scores = stored[name] if stored else predictor._scores(split.frame)
+                seconds = math.nan if stored else time.perf_counter() - started
                 target, plan = predictor.target, resampling_plan(split.labels, split.groups)
                 answers = predictor.answers(split.frame, scores)
                 evaluation = target.evaluate(split.labels, answers, split.weights, plan)

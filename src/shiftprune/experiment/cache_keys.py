@@ -1,7 +1,8 @@
 """What decides a job's result besides its data and settings, and so belongs in its key too.
 
 That is the memory budget, where it makes rows be sampled, the code of the parts that the user has
-registered, any groups of rows, and the columns by which a model reads further labelled tables.
+registered, any stored predictions and groups of rows, and the columns by which a model reads further
+labelled tables.
 """
 
 from collections.abc import Iterable
@@ -11,8 +12,9 @@ from dataclasses import replace
 import pandas as pd
 
 from shiftprune.baselines.registry import USERS_BASELINES
-from shiftprune.experiment.jobs import MethodJob, ScreeningJob
+from shiftprune.experiment.jobs import Job, MethodJob, ScreeningJob
 from shiftprune.experiment.plugins import REGISTRIES, digest_of_part
+from shiftprune.experiment.stored_pools import LoadedSettings
 from shiftprune.finishing.refinement import budget_to_refine
 from shiftprune.finishing.weighting import budget_to_weigh
 from shiftprune.proxies import as_proxy
@@ -26,7 +28,7 @@ from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.memory import memory_budget
 from shiftprune.screening.candidates import is_pattern
 from shiftprune.screening.running import rows_screened
-from shiftprune.screening.truth import MOST_TRUTH_ROWS, truth_metric
+from shiftprune.screening.truth import MOST_TRUTH_ROWS, truth_term
 from shiftprune.study import SEARCHES
 from shiftprune.tables.values import levels_of
 from shiftprune.task.digests import hash_of
@@ -61,7 +63,7 @@ class CacheKeys:
         if task not in self._groupings:
             self._groupings[task] = _grouping(task)
         key_parts = (*self._listed(parts, samples), *self._groupings[task], *_label_columns(task))
-        return replace(job, key_parts=key_parts)
+        return replace(job, key_parts=(*key_parts, *_predictions(job)))
 
     def of_screening(self, job: ScreeningJob, task: Task) -> ScreeningJob:
         names = job.screening.proxies
@@ -72,16 +74,21 @@ class CacheKeys:
         else:
             terms = _terms(names)
             parts, views = (
-                [*_parts(terms), truth_metric(job.screening.truth, task.outcome)],
+                [*_parts(terms), truth_term(job.screening.truth, task.outcome).metric],
                 [term.view for term in terms],
             )
         rows = [min(count_rows(task, view.source), rows_screened(view)) for view in views]
         rows.append(min(count_rows(task, "ood_validation"), MOST_TRUTH_ROWS))
-        return replace(job, key_parts=self._listed(parts, max(rows) > rows_within_budget(job.pool.n_trees)))
+        listed = self._listed(parts, max(rows) > rows_within_budget(job.pool.n_trees))
+        return replace(job, key_parts=(*listed, *_predictions(job)))
 
     def _listed(self, parts: list[object], samples: bool) -> tuple[tuple[str, str], ...]:
         code = [named for part, named in self._users_code.items() if part in parts]
         return (*code, ("memory_budget", str(memory_budget()))) if samples else tuple(code)
+
+
+def _predictions(job: Job) -> list[tuple[str, str]]:
+    return [("dataset_predictions", job.pool.found.digest)] if isinstance(job.pool, LoadedSettings) else []
 
 
 def _grouping(task: Task) -> tuple[tuple[str, str], ...]:

@@ -4,7 +4,7 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shiftprune.baselines import baseline_named
@@ -13,7 +13,8 @@ from shiftprune.datasets.loading import load_sides
 from shiftprune.experiment.study_file import Dataset, StudyFile
 from shiftprune.finishing.adaptation import FEWEST_ROWS
 from shiftprune.report import WARNED
-from shiftprune.runtime.errors import ShiftPruneWarning
+from shiftprune.runtime.errors import InputError, ShiftPruneWarning
+from shiftprune.task.digests import hash_of
 from shiftprune.task.folds import Backtest, Fold, backtest_of, refit_task
 from shiftprune.task.task import Task
 
@@ -23,11 +24,16 @@ _FIGURES = re.compile(r"[\d.,]+")
 
 @dataclass(frozen=True)
 class Cuts:
-    """`task` gives results.csv. In a backtest that was given no shift, it is that of the last fold."""
+    """`task` gives results.csv. In a backtest that was given no shift, it is that of the last fold.
+
+    With `resplit`, each seed has its own cut, whose `split_seed` is that of `task` plus the seed.
+    """
 
     task: Task
     backtest: Backtest | None = None
     all_rows: Task | None = None
+    by_seed: Mapping[int, Task] = field(default_factory=dict)
+    split_seed: int = 0
     warnings: tuple[str, ...] = ()
 
     @property
@@ -35,6 +41,16 @@ class Cuts:
         """Those of the task, and any other warning that loading gave. A warning is marked as one."""
         said = dict.fromkeys([*self.task.notes, *self.warnings])
         return [WARNED * (note in self.warnings) + note for note in said]
+
+    def of_seed(self, seed: int) -> Task:
+        return self.by_seed.get(seed, self.task)
+
+    def key_parts(self, seed: int) -> tuple[tuple[str, str], ...]:
+        """`dataset_origin` tells a report that the seeds' different rows are one dataset."""
+        if self.by_seed:
+            origin = hash_of("resplit", self.task.fingerprint())
+            return ("dataset_origin", origin), ("split_seed", str(self.split_seed + seed))
+        return (("split_seed", str(self.split_seed)),) if self.split_seed else ()
 
     @property
     def folds(self) -> list[Fold]:
@@ -47,7 +63,9 @@ class Cuts:
     @property
     def tasks(self) -> list[Task]:
         of_folds = [task for fold in self.folds for task in (fold.task, fold.kept)]
-        return list(dict.fromkeys(filter(None, [self.task, *of_folds, self.all_rows])))
+        return list(
+            dict.fromkeys(filter(None, [self.task, *of_folds, self.all_rows, *self.by_seed.values()]))
+        )
 
     @property
     def with_unlabelled(self) -> Task:
@@ -60,8 +78,19 @@ def load_cuts(dataset: Dataset, study: StudyFile, trains: bool, frames: Mapping[
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", ShiftPruneWarning)
         is_plain = not (trains and (study.backtest or study.refits))
-        arguments = dataset.model_dump() | dict(frames)
-        cuts = Cuts(load_task(**arguments)) if is_plain and "data" not in frames else _cut(arguments, study)
+        arguments, first = dataset.model_dump() | dict(frames), dataset.split_seed or 0
+
+        def load(**changes: Any) -> Cuts:
+            given = arguments | changes
+            return Cuts(load_task(**given)) if is_plain and "data" not in frames else _cut(given, study)
+
+        cuts, by_seed = load(), {}
+        for seed in study.seeds if study.resplit else ():
+            try:
+                by_seed[seed] = load(split_seed=first + seed).task if seed else cuts.task
+            except InputError as error:
+                raise InputError(f"`resplit` cannot cut {cuts.task.name} for seed {seed}. {error}") from None
+        cuts = replace(cuts, by_seed=by_seed, split_seed=first)
     warned = [str(warning.message) for warning in raised]
     warned += cuts.reported_fold.warnings if cuts.reported_fold else ()
     warned += [*_news_of_folds(cuts.folds, warned), *(cuts.backtest.skipped if cuts.backtest else ())]

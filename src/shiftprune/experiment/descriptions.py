@@ -30,9 +30,13 @@ def dataset_facts(plan: Plan) -> dict[str, DatasetFacts]:
 
 
 def cut_facts(plan: Plan) -> dict[tuple[str, str], DatasetFacts]:
-    """By dataset and digest, those of the folds and the refits."""
+    """By dataset and digest, those of the folds, the refits and the seeds' own cuts."""
     return {
-        (name, task.fingerprint()): _facts(dataset, task, _shifts_of_folds(cuts).get(task, ""))
+        (name, task.fingerprint()): _facts(
+            dataset,
+            task,
+            shift_in_words(dataset, task) if cuts.by_seed else _shifts_of_folds(cuts).get(task, ""),
+        )
         for dataset, (name, cuts) in zip(dict.fromkeys(plan.study.datasets), plan.cuts.items(), strict=True)
         for task in cuts.tasks
         if task is not cuts.task

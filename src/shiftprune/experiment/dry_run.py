@@ -1,4 +1,4 @@
-"""The jobs of a study, and which of them are finished, without doing or changing anything."""
+"""The jobs of a study, and which of them are finished, without doing any. Plugins are tried on a sample."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ import pandas as pd
 from shiftprune.experiment.jobs import Job, ScreeningJob
 from shiftprune.experiment.plan import Plan
 from shiftprune.experiment.refit import possible_refits
+from shiftprune.experiment.rehearsal import rehearse
 from shiftprune.experiment.screenings import ScreenedProxies
 from shiftprune.experiment.study_file import TopProxies
 from shiftprune.task.task import Task
@@ -29,6 +30,7 @@ def list_jobs(plan: Plan, store: Store | None) -> pd.DataFrame:
         return store is not None and (waiting or find_finished(store, key) is not None)
 
     methods = plan.method_jobs(choose)
+    rehearse(plan, [job for job in methods if not is_done(job.key)])
     refits = [
         next((job for job in own if is_done(job.key)), own[0]) for own in possible_refits(plan, methods)
     ]
@@ -40,6 +42,11 @@ def list_jobs(plan: Plan, store: Store | None) -> pd.DataFrame:
         rows.append({"method": "screening", **record.params, **refit, "state": state})
     jobs = pd.DataFrame(rows)
     varying = [name for name in jobs if name.startswith(("pool.", "search.")) and jobs[name].nunique() > 1]
+    varying += [
+        name
+        for name in jobs
+        if name.startswith("settings.") and (jobs.groupby("method")[name].nunique() > 1).any()
+    ]
     fold = ["fold"] * ("fold" in jobs)
     return jobs.reindex(
         columns=["dataset", "seed", *fold, "method", "proxy", "size", *varying, "state"]

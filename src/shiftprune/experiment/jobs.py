@@ -10,12 +10,14 @@ import pydantic
 
 from shiftprune import __version__
 from shiftprune.baselines import BaselineSettings, baseline_named
+from shiftprune.experiment.stored_pools import LoadedSettings
 from shiftprune.experiment.study_file import Logging, ScreeningSettings
 from shiftprune.pool import PoolSettings
 from shiftprune.proxies import DEFAULT_SIZE
 from shiftprune.study import Generations, SearchSettings
 from shiftprune.tracking import Record
 
+JobPool = PoolSettings | LoadedSettings
 _NOT_SHOWN = ("log", "objectives", "kind")
 _NOT_DECIDING = ("followers", "key_parts", "held_out")
 _LATER_DEFAULTS = (("adapted_from", None), ("kind", "method"), ("fold", None), ("refit_of", None))
@@ -40,7 +42,7 @@ class MethodJob:
     seed: int
     method: str
     log: Logging
-    pool: PoolSettings | None = None
+    pool: JobPool | None = None
     size: int | Literal["auto"] | None = None
     objectives: tuple[str, ...] = ()
     search: SearchSettings | None = None
@@ -96,7 +98,7 @@ class ScreeningJob:
     dataset: str
     dataset_digest: str
     seed: int
-    pool: PoolSettings
+    pool: JobPool
     size: int
     screening: ScreeningSettings
     key_parts: tuple[tuple[str, str], ...] = ()
@@ -111,7 +113,7 @@ class ScreeningJob:
 Job = MethodJob | ScreeningJob
 
 
-def fixed_size(size: int | str | None, pool: PoolSettings | None) -> int:
+def fixed_size(size: int | str | None, pool: JobPool | None) -> int:
     """The size as a number. Only a search can resolve `auto`; other work takes the default size."""
     return size if isinstance(size, int) else min(DEFAULT_SIZE, pool.n_trees if pool else DEFAULT_SIZE)
 

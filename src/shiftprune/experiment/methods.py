@@ -15,6 +15,7 @@ import pandas as pd
 from shiftprune import report
 from shiftprune.baselines import Fitted, Inputs, fit_baseline
 from shiftprune.baselines.family import baseline_family
+from shiftprune.baselines.fitting import fit_members
 from shiftprune.encoding.broken_columns import each_column_once
 from shiftprune.evaluation import RECALLS, Evaluation, evaluate_splits
 from shiftprune.evaluation.breakdowns import results_by_group
@@ -23,9 +24,11 @@ from shiftprune.evaluation.subgroups import DOMAIN, group_metric
 from shiftprune.experiment.jobs import MethodJob, fixed_size, flatten
 from shiftprune.experiment.pools import current_pool
 from shiftprune.experiment.rule_records import with_rules
+from shiftprune.experiment.stored_pools import LoadedSettings
 from shiftprune.experiment.workers import Failure, attempt
 from shiftprune.finishing.options import FinishingOptions
 from shiftprune.finishing.rules.constraints import CONSTRAINTS, directions_of
+from shiftprune.finishing.stored_blend import StoredBlend
 from shiftprune.learners import Learner
 from shiftprune.model import Model
 from shiftprune.model.history import brief_groups, extent_of, merged
@@ -104,6 +107,7 @@ def _fit_method(
     job: MethodJob, task: Task, pool: Pool | None, study: Study | None, options: dict[str, Any]
 ) -> Fitted:
     if job.baseline is not None:
+        code = dict(job.key_parts).get(f"code.baseline.{job.method}", "")
         proxy, size = (
             next((name for name in job.objectives if name not in COSTS), ""),
             fixed_size(job.size, job.pool),
@@ -111,9 +115,11 @@ def _fit_method(
         inputs = Inputs(job.method, task, job.seed, pool, size, study, proxy, options.get("teacher"))
         directions = directions_of(FinishingOptions(**options), task)
         return fit_baseline(
-            job.baseline, inputs._replace(interval=options.get("interval"), directions=directions)
+            job.baseline, inputs._replace(interval=options.get("interval"), code=code, directions=directions)
         )
-    assert study is not None
+    assert study is not None and pool is not None
+    if isinstance(job.pool, LoadedSettings):
+        return fit_members(pool, task, study.best_ensemble, study.sees, **options)
     method = job.method
     model = study.best_model(**options, refine=method == "refined", distill=method == "distilled")
     is_taught_on_target = (
@@ -175,6 +181,8 @@ def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, sec
             if each.answers
         }
         stored["interval"] = {"sentences": list(interval.sentences()), "splits": by_split}
+    if isinstance(blend := fitted.predictor, StoredBlend):
+        stored["members"] = blend.weights.to_dict()
     curve_file, axis = task.outcome.curves
     curves = pd.DataFrame({axis: RECALLS, **{split: each.precisions for split, each in evaluations.items()}})
     files = {EVALUATION_FILE: json.dumps(stored).encode(), f"{curve_file}.csv": csv_bytes(curves)}
@@ -190,6 +198,8 @@ def _filled(job: MethodJob, task: Task, fitted: Fitted, study: Study | None, sec
         files["members.csv"] = csv_bytes(
             pd.DataFrame({"member": fitted.model.members, "weight": fitted.model.weights})
         )
+    if isinstance(blend, StoredBlend):
+        files["members.csv"] = csv_bytes(blend.weights.reset_index())
     # A whole pool is too large to log.
     if fitted.model is not None and job.log.models and not (job.pool and job.size is None):
         with tempfile.TemporaryDirectory() as scratch:

@@ -13,6 +13,7 @@ from shiftprune.evaluation import find_weak_spots
 from shiftprune.evaluation.breakdowns import breakdown_columns
 from shiftprune.experiment.descriptions import domain_column
 from shiftprune.experiment.plan import Plan
+from shiftprune.experiment.stored_pools import StoredSettings
 from shiftprune.operations.destinations import INTERVALS, MODEL, PAGE
 from shiftprune.report import EXPORTS, Findings, write_report
 from shiftprune.runtime.errors import InputError
@@ -33,6 +34,7 @@ def expected_entries(plan: Plan) -> list[str]:
         ("results.csv", "summary.csv"): runs_methods,
         ("differences.csv", "mean_differences.csv"): runs_methods and study.chosen_baselines(),
         ("groups.csv",): runs_methods and any(map(breakdown_columns, plan.tasks.values())),
+        ("members.csv",): runs_methods and any(isinstance(pool, StoredSettings) for pool in study.pools()),
         ("backtest.csv",): runs_methods and study.backtest,
         (INTERVALS,): runs_methods and any(task.outcome.has_interval for task in plan.tasks.values()),
         ("rules.csv", "curves.csv", "rule_front.csv"): plan.n_rules,
@@ -97,7 +99,7 @@ def _log_weak_spots(store: tracking.Store, run_id: str, plan: Plan, choices: lis
     )
     for choice in choices:
         dataset = choice.run.data.params["dataset"]
-        splits = plan.tasks[dataset].splits
+        splits = plan.cuts[dataset].of_seed(int(choice.run.data.params["seed"])).splits
         split = splits.get("ood_test") or splits.get("id_test")
         # Members of a class that must be trusted first are not loaded for this.
         with suppress(InputError):

@@ -1,15 +1,18 @@
 """A study with its data loaded and checked, and the jobs of its grid."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from shiftprune.baselines import REFITTED, BaselineSettings, baseline_named
+from shiftprune.baselines.custom import CustomSettings
+from shiftprune.baselines.registry import USERS_BASELINES
 from shiftprune.baselines.settings import SelectionSettings
 from shiftprune.experiment.cache_keys import CacheKeys
 from shiftprune.experiment.cuts import Cuts, load_cuts
 from shiftprune.experiment.jobs import Job, MethodJob, ScreeningJob, digest, fixed_size
+from shiftprune.experiment.pool_grid import PoolGrid, StudyPool, suited_objectives
 from shiftprune.experiment.study_file import Logging, Size, StudyFile, TopProxies
 from shiftprune.experiment.work_folders import experiments_folder
 from shiftprune.finishing.adaptation import FEWEST_ROWS
@@ -19,10 +22,18 @@ from shiftprune.finishing.options import changed, finishing_of
 from shiftprune.finishing.rules.constraints import CONSTRAINTS, constraint_options, directions_of
 from shiftprune.finishing.rules.teaching import rule_count
 from shiftprune.pool import PoolSettings, check_pool_fits
+from shiftprune.proxies import as_proxy
 from shiftprune.report import FROZEN
 from shiftprune.runtime.errors import InputError
 from shiftprune.screening import check_criterion, check_screenable
-from shiftprune.study import MOST_GENERATIONS, Generations, SearchSettings, check_objectives, check_search
+from shiftprune.study import (
+    MOST_GENERATIONS,
+    SEARCHES,
+    Generations,
+    SearchSettings,
+    check_objectives,
+    check_search,
+)
 from shiftprune.task.task import Task
 
 Command = Literal["run", "screen"]
@@ -43,10 +54,10 @@ class Plan:
     def __init__(self, study: StudyFile, command: Command, frames: Mapping[str, Any] | None = None) -> None:
         """`frames` are tables in memory, each of which replaces the file that its option names."""
         self.study, self.command = study, command
-        self._pools, self._baselines = study.pools(), study.chosen_baselines()
-        self._searches = study.searches()
+        self._baselines, self._searches = study.chosen_baselines(), study.searches()
         self._screened = [entry for entry in study.proxies if isinstance(entry, TopProxies)]
         self._screens = command == "screen" or bool(self._screened)
+        self._pools = PoolGrid(study, runs=command == "run", screens=self._screens)
         self.n_rules = rule_count(finishing_of(study)) if command == "run" else None
         self._check_settings()
         self.cuts: dict[str, Cuts] = {}
@@ -55,6 +66,7 @@ class Plan:
             if (name := cuts.task.name) in self.cuts:
                 raise InputError(f"Two datasets are named {name!r}. Give each a `name` in a study file.")
             self._check_cuts(cuts)
+            self._pools.load(cuts, self._named_objectives(cuts.task))
             self.cuts[name] = cuts
         self.tasks = {name: cuts.task for name, cuts in self.cuts.items()}
         self._by_digest = {
@@ -72,7 +84,7 @@ class Plan:
                 command,
                 list(self._by_digest),
                 settings,
-                self._pools,
+                self._pools.all,
                 self._searches,
                 self._baselines,
                 *self._all_key_parts(),
@@ -82,11 +94,13 @@ class Plan:
         self.results_folder = self.work_folder / "results"
 
     def screening_jobs(self) -> list[ScreeningJob]:
-        """The whole grid for `screen`. For `run`, the first seed and size, if any proxy is screened."""
+        """The whole grid for `screen`. For `run`, the first size of each cut, if any proxy is screened."""
         seeds, sizes = self.study.seeds, self.study.sizes
         if self.command == "run":
-            seeds, sizes = (seeds[:1], sizes[:1]) if self._screened else ((), ())
-        grid = itertools.product(self.tasks, seeds, self._pools, sizes)
+            seeds, sizes = (
+                (tuple(map(self._screening_seed, seeds)), sizes[:1]) if self._screened else ((), ())
+            )
+        grid = itertools.product(self.tasks, seeds, self._pools.all, sizes)
         return _distinct([self._screening(*point) for point in grid])
 
     def method_jobs(self, choose: ChooseProxies) -> list[MethodJob]:
@@ -95,10 +109,12 @@ class Plan:
         for bare in self._bare_jobs() if self.command == "run" else ():
             if self.tasks[bare.dataset].outcome.has_interval:
                 bare = replace(bare, finishing=self._finishing(bare, "interval"))
-            for pool, size, search in itertools.product(self._pools, study.sizes, self._searches):
-                sized = replace(bare, pool=pool, size=size)
-                for proxy in self._proxies(bare.dataset, pool, choose):
-                    jobs += self._on_one_proxy(replace(self._searching(sized, search), **proxy))
+            for pool, size, search in itertools.product(self._pools.all, study.sizes, self._searches):
+                sized = replace(bare, pool=self._pools.of(pool, bare.dataset, bare.seed), size=size)
+                proxies = self._proxies(bare.dataset, bare.seed, pool, choose)
+                jobs += self._on_proxies(
+                    [replace(self._searching(sized, search), **each) for each in proxies]
+                )
                 # A baseline that searches on a proxy of its own always evolves.
                 if search.evolves or not any(each.evolves for each in self._searches):
                     evolved = self._searching(sized, search.as_evolution())
@@ -112,7 +128,8 @@ class Plan:
     def keyed(self, job: MethodJob) -> MethodJob:
         """The job and its followers, each with its key_parts filled in."""
         followers = tuple(map(self.keyed, job.followers))
-        return replace(self._cache_keys.of_method(job, self.task_of(job)), followers=followers)
+        job = self._cache_keys.of_method(job, self.task_of(job))
+        return replace(job, followers=followers, key_parts=self._key_parts(job))
 
     def _bare_jobs(self) -> Iterator[MethodJob]:
         """One for each dataset, seed and fold."""
@@ -129,15 +146,20 @@ class Plan:
             generations = MOST_GENERATIONS
         return replace(job, search=search.deciding(), generations=generations)
 
-    def _proxies(self, dataset: str, pool: PoolSettings, choose: ChooseProxies) -> Iterator[dict[str, Any]]:
+    def _proxies(
+        self, dataset: str, seed: int, pool: StudyPool, choose: ChooseProxies
+    ) -> Iterator[dict[str, Any]]:
         study = self.study
         for entry in study.proxies:
             if not isinstance(entry, TopProxies):
-                yield {"objectives": _full_names(entry, self.tasks[dataset])}
+                names = suited_objectives(entry, self._pools.of(pool, dataset, seed), self.tasks[dataset])
+                yield {"objectives": _full_names(names, self.tasks[dataset])}
                 continue
             here = entry.screened_on == "this_task"
             sources = [name for name in self.tasks if (name == dataset) == here]
-            screenings = [self._screening(name, study.seeds[0], pool, study.sizes[0]) for name in sources]
+            screenings = [
+                self._screening(name, self._screening_seed(seed), pool, study.sizes[0]) for name in sources
+            ]
             for rank, proxy in enumerate(choose(entry, screenings, self.tasks[dataset]), 1):
                 yield {
                     "objectives": (proxy,),
@@ -145,8 +167,17 @@ class Plan:
                     "screened_rank": rank,
                 }
 
-    def _on_one_proxy(self, searched: MethodJob) -> list[MethodJob]:
-        """`pruned` with all that is made from its search, and the other baselines that take its proxy."""
+    def _on_proxies(self, searched: list[MethodJob]) -> Iterator[MethodJob]:
+        """A search runs once for all the proxies that are the same to it, under the first that was named."""
+        firsts: dict[Hashable, MethodJob] = {}
+        for job in sorted(searched, key=lambda job: bool(job.screened)):
+            firsts.setdefault(_as_read(job), job)
+        for job in searched:
+            yield from [self._with_followers(job)] if firsts[_as_read(job)] is job else ()
+            yield from self._baseline_jobs(job, "proxy", without="search")
+
+    def _with_followers(self, searched: MethodJob) -> MethodJob:
+        """`pruned` with all that is made from its search."""
         assert searched.pool is not None
         pruned = replace(searched, finishing=self._finishing(searched, "weighted"))
         taught = replace(
@@ -162,10 +193,7 @@ class Plan:
         if self.study.adapt:
             followers += self._kept_from([pruned, *followers][-1])
         followers += self._baseline_jobs(taught, "proxy", "search")
-        return [
-            replace(pruned, followers=tuple(followers)),
-            *self._baseline_jobs(searched, "proxy", without="search"),
-        ]
+        return replace(pruned, followers=tuple(followers))
 
     def _kept_from(self, start: MethodJob) -> list[MethodJob]:
         """`adapted`, and in a backtest `frozen`. Over time, both keep the model of the first fold."""
@@ -194,7 +222,9 @@ class Plan:
 
     def _baseline_jobs(self, beside: MethodJob, *needing: str, without: str = "") -> Iterator[MethodJob]:
         """The baselines with these needs, each with only as much of `beside` as it needs."""
-        for name, settings in self._baselines.items():
+        for name, settings in ((name, each) for name, grid in self._baselines.items() for each in grid):
+            if name == "blend" and not isinstance(beside.pool, PoolSettings):
+                continue
             needs, reads_labels = baseline_named(name).needs, baseline_named(name).sees == "target_labels"
             if reads_labels and beside.fold and "ood_validation" not in self.task_of(beside).splits:
                 continue
@@ -216,12 +246,20 @@ class Plan:
                     generations=beside.generations if "search" in needs else None,
                 )
 
-    def _screening(self, dataset: str, seed: int, pool: PoolSettings, size: Size) -> ScreeningJob:
-        settings = self.study.screening
+    def _screening(self, dataset: str, seed: int, pool: StudyPool, size: Size) -> ScreeningJob:
+        settings, own = self.study.screening, self._pools.of(pool, dataset, seed)
         job = ScreeningJob(
-            **self._identity(dataset, seed), pool=pool, size=fixed_size(size, pool), screening=settings
+            **self._identity(dataset, seed), pool=own, size=fixed_size(size, own), screening=settings
         )
-        return self._cache_keys.of_screening(job, self.tasks[dataset])
+        job = self._cache_keys.of_screening(job, self.cuts[dataset].of_seed(seed))
+        return replace(job, key_parts=self._key_parts(job))
+
+    def _screening_seed(self, seed: int) -> int:
+        """The ood_validation of one seed's cut is among the test rows of another's."""
+        return seed if self.study.resplit else self.study.seeds[0]
+
+    def _key_parts(self, job: Job) -> tuple[tuple[str, str], ...]:
+        return (*job.key_parts, *self.cuts[job.dataset].key_parts(job.seed))
 
     def _all_key_parts(self) -> list[tuple[str, str]]:
         methods = [each for job in self.method_jobs(lambda *_: []) for each in (job, *job.followers)]
@@ -229,14 +267,16 @@ class Plan:
         return sorted({each for job in jobs for each in job.key_parts})
 
     def _identity(self, dataset: str, seed: int) -> dict[str, Any]:
-        return {"dataset": dataset, "dataset_digest": self.tasks[dataset].fingerprint(), "seed": seed}
+        rows = self.cuts[dataset].of_seed(seed).fingerprint()
+        return {"dataset": dataset, "dataset_digest": rows, "seed": seed}
 
     def _named_objectives(self, task: Task | None = None) -> list[tuple[str, ...]]:
         named = [entry for entry in self.study.proxies if not isinstance(entry, TopProxies)]
-        return [*named, *filter(None, (_objectives(each, task) for each in self._baselines.values()))]
+        baselines = itertools.chain(*self._baselines.values())
+        return [*named, *filter(None, (_objectives(each, task) for each in baselines))]
 
     def _check_settings(self) -> None:
-        for size, pool in itertools.product(self.study.sizes, self._pools):
+        for size, pool in itertools.product(self.study.sizes, self._pools.grown):
             if size != "auto" and size > pool.n_trees:
                 raise InputError(
                     f"The ensemble size {size:,} is above the pool's {pool.n_trees:,} trees. "
@@ -251,7 +291,7 @@ class Plan:
         n_objectives = max(1 if isinstance(entry, TopProxies) else len(entry) for entry in self.study.proxies)
         for search in self._searches if self.command == "run" else ():
             check_search(search, n_objectives)
-        others = {pool.member for pool in self._pools} - {"tree"}
+        others = {pool.member for pool in self._pools.all} - {"tree"}
         for_trees = ("refine", "distill", "teacher", "rules", *CONSTRAINTS)
         for option in for_trees if self.command == "run" and others else ():
             if getattr(self.study, option):
@@ -273,9 +313,9 @@ class Plan:
 
     def _check_cuts(self, cuts: Cuts) -> None:
         others = {f"The fold {fold.name}": fold.task for fold in cuts.folds}
-        if not cuts.reported_fold:
-            self._check_task(cuts.task)
-            self._check_shifted_rows(cuts.task)
+        for task in () if cuts.reported_fold else dict.fromkeys(map(cuts.of_seed, self.study.seeds)):
+            self._check_task(task)
+            self._check_shifted_rows(task)
         for where, task in (others | ({"The refit": cuts.all_rows} if cuts.all_rows else {})).items():
             try:
                 self._check_task(task)
@@ -289,12 +329,16 @@ class Plan:
                 ) from None
 
     def _check_task(self, task: Task) -> None:
-        for pool in self._pools:
+        for pool in self._pools.grown:
             check_pool_fits(task, pool)
         if self.n_rules:
             self._constraints(task)
         for objectives in self._named_objectives(task) if self.command == "run" else ():
             check_objectives(objectives, task)
+        grids = self._baselines | {name: [each] for name, each in self.study.taught_baselines().items()}
+        for name in filter(USERS_BASELINES.__contains__, grids if self.command == "run" else ()):
+            for settings in grids[name]:
+                USERS_BASELINES[name].check(cast(CustomSettings, settings), task)
 
     def _check_shifted_rows(self, task: Task) -> None:
         needs_labels = self.command == "run" and (self.study.adapt or REFITTED in self._baselines)
@@ -306,6 +350,17 @@ class Plan:
             )
         if self._screens:
             check_screenable(task, self.study.screening.truth, self.study.screening.proxies)
+
+
+def _as_read(job: MethodJob) -> Hashable:
+    """As much of the job's proxy as its search depends on. The proxy also chooses a size of `auto`."""
+    assert job.search is not None
+    reads = "proxy" if job.search.evolves or job.size == "auto" else SEARCHES[job.search.algorithm].reads
+    if reads == "nothing":
+        return None
+    if reads == "proxy" or job.screened:
+        return job.objectives, job.screened, job.screened_rank
+    return as_proxy(job.objectives[0]).terms[0].view.name
 
 
 def _in_fold(job: MethodJob, fold: str, task: Task) -> MethodJob:

@@ -12,7 +12,7 @@ from shiftprune.experiment.pools import current_pool
 from shiftprune.experiment.study_file import TopProxies
 from shiftprune.runtime.errors import InputError
 from shiftprune.screening import Screening, join_screening, screen_part
-from shiftprune.screening.truth import truth_metric
+from shiftprune.screening.truth import truth_name, truth_term
 from shiftprune.task.task import Task
 from shiftprune.tracking import SCREENING_FOLDER, Record, read_files, screening_of
 
@@ -60,7 +60,7 @@ class ScreenedProxies:
         question = (entry, task.fingerprint(), *keys)
         if question not in self._chosen:
             # Screenings of classes say nothing of the proxies for a number, nor the other way round.
-            truth = truth_metric(jobs[0].screening.truth, task.outcome).name
+            truth = truth_name(truth_term(jobs[0].screening.truth, task.outcome))
             alike = [self._screenings[key] for key in keys if self._screenings[key].truth == truth]
             if not alike:
                 raise InputError(

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BeforeValidator, Discriminator, Field, NonNegativeInt, PositiveInt, Tag
 
-from shiftprune.baselines import DEFAULT_BASELINES, REFITTED, BaselineSettings, baseline_settings
+from shiftprune.baselines import DEFAULT_BASELINES, REFITTED, BaselineSettings, baseline_grid
+from shiftprune.experiment.stored_pools import StoredSettings
 from shiftprune.finishing.families import FAMILIES, teacher_shares
 from shiftprune.finishing.options import FINISHING_OPTIONS
 from shiftprune.pool import PoolSettings
@@ -36,6 +37,14 @@ def _search_axes(section: dict[str, Any]) -> dict[tuple[str, str], Any]:
     return axes
 
 
+def _pool(values: dict[str, Any]) -> PoolSettings | StoredSettings:
+    """One grid may hold both kinds of pool, and each takes its own settings."""
+    stored = {key: values.pop(key) for key in StoredSettings.model_fields if key in values}
+    grown = PoolSettings.parse(values)
+    is_grown = not stored or ("predictions" in stored and stored["predictions"] is None)
+    return grown if is_grown else StoredSettings.parse(stored)
+
+
 def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, bool | int | float) else value
 
@@ -49,6 +58,7 @@ def _count_or_auto(what: str, value: Any) -> int | str:
 # A setting with one value needs no brackets.
 _Listed = BeforeValidator(_listed)
 _Text = Annotated[str, BeforeValidator(_as_text)]
+_Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Size = Annotated[int | Literal["auto"], BeforeValidator(partial(_count_or_auto, "A size"))]
 _Generations = Annotated[Generations, BeforeValidator(partial(_count_or_auto, "The length of a search"))]
 
@@ -64,6 +74,7 @@ class Dataset(pydantic.create_model("TableKeys", __base__=Settings, **_OPTION_KE
 
     data: _Text
     name: _Text | None = None
+    split_seed: _Seed | None = None
 
 
 class TopProxies(Settings):
@@ -107,7 +118,9 @@ class StudyFile(pydantic.create_model("FinishingKeys", __base__=Settings, **_FIN
     name: _Text | None = None
     description: str = ""
     datasets: Annotated[tuple[_DatasetEntry, ...], _Listed, _Some] = (Dataset(data="insurance"),)
-    seeds: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], _Listed, _Some] = (0,)
+    seeds: Annotated[tuple[_Seed, ...], _Listed, _Some] = (0,)
+    # Whether each seed also cuts the splits anew.
+    resplit: bool | None = None
     proxies: Annotated[tuple[_ProxyEntry, ...], _Listed, _Some] = ((DEFAULT_PROXY,),)
     sizes: Annotated[tuple[Size, ...], _Listed, _Some] = (DEFAULT_SIZE,)
     pool: dict[str, Any] = Field(default_factory=dict)
@@ -123,7 +136,9 @@ class StudyFile(pydantic.create_model("FinishingKeys", __base__=Settings, **_FIN
     # Unless it is set, a backtest implies it.
     refit: bool | None = None
     baselines: Annotated[tuple[str, ...], _Listed] = DEFAULT_BASELINES
-    baseline_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    baseline_settings: dict[str, Annotated[tuple[dict[str, Any], ...], _Listed, _Some]] = Field(
+        default_factory=dict
+    )
     tuning_trials: NonNegativeInt | None = None
     screening: ScreeningSettings = ScreeningSettings()
     log: Logging = Logging()
@@ -143,6 +158,8 @@ class StudyFile(pydantic.create_model("FinishingKeys", __base__=Settings, **_FIN
             raise ValueError("search: A list of values must hold at least one.")
         for name in self.baseline_settings:
             self._settings_of(name)
+        if self.resplit and (self.backtest or self.refit):
+            raise ValueError("`backtest` and `refit` make cuts of their own. Leave out `resplit`, or them.")
         if self.refit and not self.log.models:
             raise ValueError("`refit` makes a model to ship, and `log` keeps none. Leave one of them out.")
         self.chosen_baselines()
@@ -153,10 +170,10 @@ class StudyFile(pydantic.create_model("FinishingKeys", __base__=Settings, **_FIN
     def refits(self) -> bool:
         return bool(self.backtest and self.log.models) if self.refit is None else self.refit
 
-    def pools(self) -> list[PoolSettings]:
+    def pools(self) -> list[PoolSettings | StoredSettings]:
         combinations = itertools.product(*map(_listed, self.pool.values()))
         try:
-            return [PoolSettings.parse(dict(zip(self.pool, values, strict=True))) for values in combinations]
+            return [_pool(dict(zip(self.pool, values, strict=True))) for values in combinations]
         except InputError as error:
             raise InputError(f"pool: {error}") from None
 
@@ -173,16 +190,21 @@ class StudyFile(pydantic.create_model("FinishingKeys", __base__=Settings, **_FIN
                     raise InputError(f"search: {error}") from None
         return found
 
-    def chosen_baselines(self) -> dict[str, BaselineSettings]:
+    def chosen_baselines(self) -> dict[str, list[BaselineSettings]]:
         if self.baselines in ((), ("none",)):
             return {}
         return {name: self._settings_of(name) for name in (*self.baselines, *[REFITTED] * self.adapt)}
 
     def taught_baselines(self) -> dict[str, BaselineSettings]:
         """Those that the teacher has as families."""
-        return {
+        grids = {
             name: self._settings_of(name) for name in teacher_shares(self.teacher) if name not in FAMILIES
         }
+        for name in (name for name, grid in grids.items() if len(grid) > 1):
+            raise InputError(
+                f"The teacher's family {name} takes one setting, and baseline_settings has a grid."
+            )
+        return {name: grid[0] for name, grid in grids.items()}
 
-    def _settings_of(self, name: str) -> BaselineSettings:
-        return baseline_settings(name, self.baseline_settings.get(name), self.tuning_trials)
+    def _settings_of(self, name: str) -> list[BaselineSettings]:
+        return baseline_grid(name, self.baseline_settings.get(name, [{}]), self.tuning_trials)

@@ -109,6 +109,8 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     values = {"name": path.stem, **_parse(path)}
     if "datasets" in values:
         values["datasets"] = [_with_paths_from(path.parent, entry) for entry in _datasets(values)]
+    if isinstance(pool := values.get("pool"), dict) and "predictions" in pool:
+        pool["predictions"] = _from_folder(path.parent, pool["predictions"])
     if (base := values.pop("extends", None)) is None:
         return values
     return _merged(_read(_locate(str(base), path.parent), (*extended_by, path.resolve())), values)
@@ -150,6 +152,12 @@ def _with_paths_from(folder: Path, entry: Any) -> Any:
         **entry,
         **{option: str(file) for option, file in files.items() if file.exists() or _matches(file)},
     }
+
+
+def _from_folder(folder: Path, named: Any) -> Any:
+    if isinstance(named, list):
+        return [_from_folder(folder, each) for each in named]
+    return str(folder / Path(named).expanduser()) if isinstance(named, str) else named
 
 
 def _matches(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar
 from weakref import WeakKeyDictionary
@@ -30,6 +30,8 @@ class Predictor(ABC):
     # Whether its scores were calibrated on `validation`, which then flatters them.
     is_calibrated: ClassVar[bool] = False
     _history: tuple[Step, ...] = ()
+    # By split, if it has these and cannot predict.
+    _stored_scores: Mapping[str, np.ndarray] | None = None
 
     @property
     @abstractmethod

@@ -37,6 +37,8 @@ class Pool:
 
     # The columns of the frames that held the members' predictions.
     _names: list[Any] | None = None
+    # Of a study's stored predictions, by split. Only the chosen members' are read, to score them.
+    _unrounded: dict[str, np.ndarray] | None = None
     # What the same call gave before rare events were held as log-odds.
     _in_earlier_releases: "Pool | None" = None
 

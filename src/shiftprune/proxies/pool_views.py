@@ -172,6 +172,7 @@ class _ComputedViews(PoolViews):
             train = self._task.splits["train"]
             shares = np.average(self.target.member_labels(train.labels), 0, train.weights)
             view = View.of(self.target, predictions, rows.labels, shares, self._pool.scale, rows.weights)
+            view = replace(view, domains=rows.domains, times=rows.times)
         # Inserted last, so that `make_room` evicts the least recently used view first.
         self._cache.views[key] = view
         return view
@@ -206,9 +207,10 @@ class _StoredViews(PoolViews):
         self.target = views["validation"].target
 
     def unmet_need(self, part: ViewRecipe | Metric | Slice) -> str | None:
-        if isinstance(part, Metric):
+        if isinstance(part, Metric) and not part.needs_origins:
             return part.unmet_by(self.target)
-        if part.name in self._views if isinstance(part, ViewRecipe) else part.needs == "labels":
+        is_stored = isinstance(part, ViewRecipe) and part.name in self._views
+        if is_stored or (isinstance(part, Slice) and part.needs == "labels"):
             return None
         return (
             "more than stored predictions. Use a proxy such as validation/brier, or give a pool and its task"

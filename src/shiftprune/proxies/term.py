@@ -45,6 +45,8 @@ class Term:
         view, metric = self.view, self.metric
         if not view.has_labels and metric.needs_labels:
             return f"{metric.name} needs labels, which {view.name} lacks. Try {view.name}/variance"
+        if not view.has_labels and metric.needs_origins:
+            return f"{metric.name} needs {metric.needs_origins[0]}, which {view.name} lacks. Try oob"
         if not view.has_labels and self.slice and self.slice.needs != "features":
             return f"{self.slice.name} needs {self.slice.needs}, which {view.name} lacks. Try kmeans5"
         if metric.needs_perturbation and view.perturb is None:

@@ -54,6 +54,17 @@ def check_options(
         raise InputError(f"Cannot call {owner}: {error}.") from None
 
 
+def asked_by_name(function: Callable[..., Any], names: Sequence[str]) -> dict[str, bool]:
+    """Which of `names` the function asks for, and whether it needs each. A default of None can do without.
+
+    A parameter with any other default is the function's own setting.
+    """
+    parameters = inspect.signature(function).parameters
+    defaults = {name: parameters[name].default for name in names if name in parameters}
+    needed = {name: default is inspect.Parameter.empty for name, default in defaults.items()}
+    return {name: needs for name, needs in needed.items() if needs or defaults[name] is None}
+
+
 def _describe(problem: Any) -> str:
     place = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "value_error":

@@ -7,7 +7,7 @@ from shiftprune.proxies import as_proxy
 from shiftprune.proxies.catalogue import catalogue, matching
 from shiftprune.proxies.term import Term, UnmetNeed
 from shiftprune.runtime.errors import InputError
-from shiftprune.screening.truth import DEFAULT_TRUTH, check_truth_labels, truth_metric
+from shiftprune.screening.truth import DEFAULT_TRUTH, check_truth_labels, check_truth_origins, truth_term
 from shiftprune.task.task import Task
 
 Names = str | Sequence[str] | None
@@ -24,7 +24,7 @@ def check_screenable(task: Task, truth: str = DEFAULT_TRUTH, proxies: Names = No
     if "ood_validation" not in task.splits:
         raise InputError(NO_TRUTH.format(f"the task {task.name!r}"))
     check_truth_labels(task.splits["ood_validation"].labels)
-    truth_metric(truth, task.outcome)
+    check_truth_origins(truth_term(truth, task.outcome), task.splits["ood_validation"])
     choose_terms(proxies, lambda part: part.unmet_need(task))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from shiftprune.proxies import View
 from shiftprune.proxies.engine.sums import sum_members
 from shiftprune.proxies.metrics import METRICS
+from shiftprune.proxies.term import Term
 from shiftprune.screening.truth import measure
 
 _RECALLS = np.arange(1, 201) / 200
@@ -34,7 +35,7 @@ class Diagnostics:
 
 
 def diagnose(
-    proxy: str, direction: str, values: np.ndarray, ensembles: np.ndarray, view: View, truth: str
+    proxy: str, direction: str, values: np.ndarray, ensembles: np.ndarray, view: View, truth: Term
 ) -> Diagnostics:
     top = np.argsort(-values if direction == "maximize" else values, kind="stable")[:_N_TOP]
     others = np.setdiff1d(np.arange(len(ensembles)), top)[:_N_OTHERS]
@@ -42,12 +43,12 @@ def diagnose(
         proxy=proxy,
         direction=direction,
         values=values,
-        auprc=measure(METRICS[view.target.diagnostic], [view], ensembles)[0],
+        auprc=measure(Term(truth.view, METRICS[view.target.diagnostic]), [view], ensembles)[0],
         recalls=_RECALLS,
         pool_precisions=_precisions(view, np.arange(view.predictions.shape[-2])),
         top_precisions=np.array([_precisions(view, members) for members in ensembles[top]]),
         other_precisions=np.array([_precisions(view, members) for members in ensembles[others]]),
-        truth_values=measure(METRICS[truth], [view], ensembles)[0],
+        truth_values=measure(truth, [view], ensembles)[0],
         of_numbers=view.scale == "value",
     )
 

@@ -82,6 +82,7 @@ def screen(
         size: Members in each ensemble.
         seed: Fixes the ensembles, the halves and the shuffles.
         truth: The metric on shifted rows to foretell. By default `auc`, or `calibrated_mse` for a number.
+            `auc/domains/worst` is that of the worst shifted domain.
         proxies: Names, or patterns with wildcards. By default, all of the catalogue that the data allows.
 
     Returns:
@@ -183,7 +184,7 @@ def _screen(
         kept[best][held_out],
         ensembles[held_out],
         truth.held_out_view,
-        truth.name,
+        truth.term,
     )
     return replace(found, diagnostics=diagnostics)
 

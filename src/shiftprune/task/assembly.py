@@ -11,6 +11,7 @@ from shiftprune.encoding.column import Column
 from shiftprune.encoding.conforming import read_like
 from shiftprune.encoding.encoder import Encoder
 from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.settings import checked_seed
 from shiftprune.tables.files.header import headerless_hint
 from shiftprune.tables.notes import Notes
 from shiftprune.tables.table import PLAIN, Notation, Table
@@ -20,7 +21,7 @@ from shiftprune.targets.checks import check_labels, checked_loss, fit_target
 from shiftprune.targets.labels import ClassLabelling, Labelling, infer_labelling, label_column
 from shiftprune.task.audit import useful_columns, warn_of_suspects
 from shiftprune.task.exposure import as_rates, with_exposure
-from shiftprune.task.options import TableOptions, TableSource
+from shiftprune.task.options import LENT_SPLIT, TableOptions, TableSource
 from shiftprune.task.sides import (
     Side,
     cut_sides,
@@ -96,6 +97,10 @@ class Assembly:
                 f"`domain` needs `ood`, to say which rows are shifted: a threshold such as '>=2020', or "
                 f"values of {domain!r}, which holds {values}. To hold out each in turn, give run --backtest."
             )
+        elif _lends_features(self.options.unlabelled):
+            raise InputError(
+                f"With no shift, `unlabelled` has no {LENT_SPLIT}. Name shifted rows with `ood`."
+            )
         else:
             notes.append("No shift was given, so all results are in-distribution only.")
         if "shifted" in sides and not has_own:
@@ -108,7 +113,8 @@ class Assembly:
         if self.group is not None:
             separate_groups(sides, self.group, notes)
         classes = keep_source_classes(sides, target, self.labelling.classes, notes)
-        splits = cut_sides(sides, self.features, self.domain, self.by, classes, notes, tests=tests)
+        seed = self.options.split_seed or 0
+        splits = cut_sides(sides, self.features, self.domain, self.by, classes, notes, tests=tests, seed=seed)
         check_labels({name: split.labels for name, split in splits.items()}, classes, notes)
         exposure, train = self.options.exposure, splits["train"].frame
         useful = {exposure, *useful_columns(train.drop(columns=as_list(exposure)), notes)}
@@ -124,7 +130,7 @@ class Assembly:
         encoded = outcome.member_labels(splits["train"].labels)
         warn_of_suspects(splits["train"].frame, encoded, encoder, time.name if time else None, notes)
         notes.extend(_inferred(encoder))
-        unlabelled = read_unlabelled(self.options.unlabelled, encoder)
+        unlabelled = read_unlabelled(self.options.unlabelled, encoder, splits)
         return target, outcome, splits, encoder, unlabelled, tuple(notes)
 
 
@@ -148,7 +154,8 @@ def read_sides(table: Table, options: TableOptions) -> Assembly:
     )
     if exposure is not None and exposure not in features:
         raise InputError(f"{exposure!r} is the `exposure`, so it can have no other role, and is not dropped.")
-    options = replace(options, loss=loss, task=kind, exposure=exposure)
+    seed = checked_seed(options.split_seed or 0)
+    options = replace(options, loss=loss, task=kind, exposure=exposure, split_seed=seed)
     _check_shift(time, domain, as_list(options.ood), ood_data)
     by = [find_column(name, table.columns, "`by`") for name in as_list(options.by)]
     if target in by:
@@ -211,7 +218,15 @@ def read_sides(table: Table, options: TableOptions) -> Assembly:
     )
 
 
-def read_unlabelled(rows: "TableSource | None", encoder: Encoder) -> pd.DataFrame | None:
+def _lends_features(unlabelled: object) -> bool:
+    return isinstance(unlabelled, str) and unlabelled == LENT_SPLIT
+
+
+def read_unlabelled(
+    rows: "TableSource | None", encoder: Encoder, splits: Mapping[str, Split]
+) -> pd.DataFrame | None:
+    if _lends_features(rows):
+        return splits[LENT_SPLIT].frame if LENT_SPLIT in splits else None
     return (
         None
         if rows is None

@@ -40,7 +40,10 @@ class TableOptions:
     )
     ood_data: "TableSource | None" = option("FILE", "Shifted rows, as a second labelled table.")
     validation: "TableSource | None" = option("FILE", "Your own validation rows.")
-    unlabelled: "TableSource | None" = option("FILE", "Unlabelled rows of the deployment population.")
+    unlabelled: "TableSource | None" = option(
+        "FILE", "Unlabelled rows of the deployment population; or ood_validation, for that split's features."
+    )
+    split_seed: int | None = option("S", "Cuts the rows another way. 0 is TableShift's cut.", flag=int)
     group: str | None = option("COL", "Rows that share a value of this column stay in one split.")
     by: str | Sequence[str] = option(
         "COL", "Also report test results for each group of this column.", several=True, default=()
@@ -54,6 +57,8 @@ class TableOptions:
     )
 
 
+# As `unlabelled`, this names a split and not a file.
+LENT_SPLIT = "ood_validation"
 TABLE_OPTIONS = {option.name: option for option in fields(TableOptions)}
 
 

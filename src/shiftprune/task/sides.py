@@ -133,6 +133,7 @@ def cut_sides(
     notes: Notes,
     *,
     tests: bool = True,
+    seed: int = 0,
 ) -> dict[str, Split]:
     """A side that has a split's name stays whole. Without `tests`, `train` takes all the rows that it can."""
     rows: dict[str, tuple[Side, np.ndarray]] = {}
@@ -144,7 +145,7 @@ def cut_sides(
             share = HELD_OUT_SHARE
             if not tests:
                 names, share = ("train", "validation"), _calibration_share(part.labels[used], len(classes))
-            cuts, is_stratified = cut_rows(names, used, part.labels, part.groups, classes, share)
+            cuts, is_stratified = cut_rows(names, used, part.labels, part.groups, classes, share, seed)
             if is_stratified:
                 notes.append(f"The {side} rows were cut class by class, to share out the rare ones.")
         rows |= {name: (part, positions) for name, positions in cuts.items()}

@@ -7,7 +7,7 @@ from shiftprune.tracking.record import Record
 
 # These say which data a run had, or follow from its other parameters.
 _NOT_SETTINGS: tuple[str, ...] = ("dataset", "shift", "method", "sees", "screened", "used.", "memory_budget")
-_NOT_SETTINGS += ("grouping", "refit_of", "held_out_folds")
+_NOT_SETTINGS += ("grouping", "refit_of", "held_out_folds", "split_seed")
 # MLflow's legends show about 22 letters, so the usual axes of a grid get one each.
 _PREFIXES = {
     "fold": "",
@@ -19,7 +19,7 @@ _PREFIXES = {
     "pool.max_feature_share": "f",
 }
 _LONGEST_VALUE = 24
-_GROUP = re.compile(r"^(pool|search(\.options)?|settings|screening)\.")
+_GROUP = re.compile(r"^(pool|search(\.options)?|settings(\.options)?|screening)\.")
 _ALGORITHM = "search.algorithm"
 
 

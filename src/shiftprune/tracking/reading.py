@@ -22,6 +22,8 @@ from shiftprune.tracking.ui import serve_command
 
 _MOST_NAMES_IN_TITLE = 3
 _DIGEST_LETTERS = 6
+# What names a pool when none of its settings varies.
+_POOL_NAMES = ("n_trees", "predictions")
 
 
 class _Experiment:
@@ -116,6 +118,7 @@ def read_findings(
         finished=datetime.fromtimestamp(max(each.finished for each in experiments) / 1000, UTC),
         printouts=_printouts(store, stored, kept),
         subgroups={run: data["groups"] for run, data in stored.items() if data.get("groups")},
+        members={run: data["members"] for run, data in stored.items() if "members" in data},
         backtests=dict(_backtests(store, experiments, names, stored)),
         intervals={run: data["interval"] for run, data in stored.items() if "interval" in data},
     )
@@ -157,7 +160,8 @@ def _backtests(
 
 
 def _identity(run: Run) -> tuple[str, str]:
-    return run.data.params["dataset"], run.data.params["dataset_digest"]
+    params = run.data.params
+    return params["dataset"], params.get("dataset_origin", params["dataset_digest"])
 
 
 def _plain_names(experiment: _Experiment, names: _Names) -> dict[str, str]:
@@ -216,9 +220,11 @@ def _row(run: Run, pool: str) -> dict[str, Any]:
         "seconds": metrics["seconds"],
         "file_bytes": int(metrics["file_bytes"]),
         "asked_size": params.get("size", ""),
-        "pool": pool or (f"n_trees={params['pool.n_trees']}" if "pool.n_trees" in params else ""),
+        "pool": pool
+        or next((f"{name}={params[f'pool.{name}']}" for name in _POOL_NAMES if f"pool.{name}" in params), ""),
         "max_row_share": float(params.get("pool.max_row_share", "nan")),
         "max_feature_share": float(params.get("pool.max_feature_share", "nan")),
         "screened_rank": int(params.get("screened_rank", 0)),
         "run_id": run.info.run_id,
+        "split_seed": int(params.get("split_seed", 0)),
     }

@@ -138,7 +138,17 @@ def candidates(store: Store, parent_id: str) -> dict[str, list[Run]]:
             and _is_as_asked(run, overview)
         ):
             found.setdefault(run.data.params["dataset"], []).append(run)
-    return {dataset: runs for dataset, runs in found.items() if any(map(_is_ours, runs))}
+    # Where each seed has its own cut, only the runs of one cut can be compared row by row.
+    firsts = {dataset: next(filter(_is_ours, runs), None) for dataset, runs in found.items()}
+    return {
+        dataset: [run for run in found[dataset] if _rows_of(run) == _rows_of(first)]
+        for dataset, first in firsts.items()
+        if first
+    }
+
+
+def _rows_of(run: Run) -> str | None:
+    return run.data.params.get("split_seed")
 
 
 def _is_as_asked(run: Run, overview: Overview) -> bool:

@@ -17,6 +17,8 @@ from shiftprune.proxies.metrics.metric import (
     mean_of,
 )
 from shiftprune.runtime.errors import InputError
+from shiftprune.runtime.settings import asked_by_name
+from shiftprune.task.splitting import ORIGINS, missing_origin
 
 
 def register_metric(
@@ -35,6 +37,9 @@ def register_metric(
     A parameter named `members` is given each member's probabilities, shaped (members, rows). A function that
     takes only `members`, `probabilities` or both needs no labels, and so also works on the `target` view.
 
+    Parameters named `domains` and `times` are given those of the rows. With a default of None, the metric
+    also works on rows that have none.
+
     With `per_row`, it returns one value for each row, from that row alone, and the metric is their mean.
     Such a function is tabulated once, so the metric is as fast as a built-in one.
 
@@ -51,10 +56,8 @@ def register_metric(
         METRICS.add_for_user(metric_from_function(name, function, direction, explanation))
         return
     asked = _Asked.by(name, function)
-    if asked.members:
-        raise InputError(
-            f"The metric {name!r} reads the members, so it cannot be per_row. Return their mean."
-        )
+    for read in (*["members"] * asked.members, *asked.needed_origins):
+        raise InputError(f"The metric {name!r} reads the {read}, so it cannot be per_row. Return their mean.")
 
     def by_row(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         return asked.call(function, labels, probabilities)
@@ -79,6 +82,7 @@ def metric_from_function(
         takes_weights=asked.weights,
         costly=True,
         kinds=EVERY_KIND,
+        needs_origins=asked.needed_origins,
     )
 
 
@@ -89,6 +93,8 @@ class _Asked(NamedTuple):
     probabilities: bool = True
     members: bool = False
     weights: bool = False
+    origins: tuple[str, ...] = ()
+    needed_origins: tuple[str, ...] = ()
 
     @classmethod
     def by(cls, name: str, function: Callable[..., Any]) -> Self:
@@ -96,8 +102,12 @@ class _Asked(NamedTuple):
             parameters = inspect.signature(function).parameters
         except (TypeError, ValueError):
             return cls()
-        named = {"members": "members" in parameters, "weights": "sample_weight" in parameters}
-        others = [each for key, each in parameters.items() if key not in ("members", "sample_weight")]
+        origins = asked_by_name(function, list(ORIGINS))
+        named: dict[str, Any] = {"members": "members" in parameters, "weights": "sample_weight" in parameters}
+        named |= {"origins": tuple(origins), "needed_origins": tuple(filter(origins.get, origins))}
+        others = [
+            each for key, each in parameters.items() if key not in ("members", "sample_weight", *origins)
+        ]
         required = [
             each.name for each in others if each.default is each.empty and each.kind is not each.VAR_KEYWORD
         ]
@@ -126,9 +136,12 @@ def _group_by_group(name: str, function: Callable[..., Any], asked: _Asked) -> C
     def compute(batch: Batch) -> np.ndarray:
         groups, weights = batch.groups, batch.view.weights
         values = np.empty((len(batch.ensembles), groups.count))
+        if need := missing_origin(batch.view, asked.needed_origins):
+            raise InputError(f"The metric {name!r} needs {need}, in every table.")
+        by_row = {"sample_weight": weights} | {each: getattr(batch.view, each) for each in asked.origins}
         for group in range(groups.count):
             rows = groups.rows(group)
-            more = {} if weights is None else {"sample_weight": weights[rows]}
+            more = {key: own[rows] for key, own in by_row.items() if own is not None}
             for index, sums in enumerate(batch.sums):
                 if asked.members:
                     more["members"] = batch.view.member_predictions(batch.ensembles[index], rows)

@@ -10,6 +10,7 @@ from shiftprune.proxies.engine.batch import Batch, RowFunction
 from shiftprune.proxies.registry import Registry
 from shiftprune.runtime.errors import unknown
 from shiftprune.targets import Kind, Target
+from shiftprune.task.splitting import missing_origin
 from shiftprune.task.task import Task
 
 Direction = Literal["maximize", "minimize"]
@@ -31,9 +32,13 @@ class Metric:
     # A costly metric works through each group on its own, so it cannot share a pass over the rows.
     costly: bool = False
     kinds: tuple[Kind, ...] = ("binary", "multiclass")
+    # Those of `ORIGINS` that it cannot do without.
+    needs_origins: tuple[str, ...] = ()
 
     def unmet_need(self, task: Task) -> str | None:
-        return self.unmet_by(task.outcome, is_weighted=task.splits["train"].weights is not None)
+        train = task.splits["train"]
+        need = self.unmet_by(task.outcome, is_weighted=train.weights is not None)
+        return need or missing_origin(train, self.needs_origins)
 
     def unmet_by(self, target: Target, *, is_weighted: bool = False) -> str | None:
         """Why this metric does not suit the rows, with the remedy."""

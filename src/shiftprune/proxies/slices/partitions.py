@@ -97,7 +97,12 @@ def eiil(inputs: SliceInputs) -> np.ndarray:
 def domains(inputs: SliceInputs) -> np.ndarray:
     if inputs.rows.domains is None:
         return np.full(inputs.view.n_rows, -1)
-    column = pd.Series(inputs.rows.domains).infer_objects()
+    return domain_groups(inputs.rows.domains)
+
+
+def domain_groups(domains: np.ndarray) -> np.ndarray:
+    """A number for each row's domain. Many numbers or dates are binned."""
+    column = pd.Series(domains).infer_objects()
     if column.dtype.kind in "iufM" and column.nunique() > _MOST_NUMERIC_DOMAINS:
         column = pd.qcut(column, _DOMAIN_BINS, labels=False, duplicates="drop")
     return pd.factorize(column)[0]

@@ -26,6 +26,7 @@ class RawRows:
     weights: Weights = None
     # By split, which of its rows these are.
     positions: dict[str, np.ndarray] = field(default_factory=dict)
+    times: np.ndarray | None = None
 
     def predict(self, pool: Pool, frame: pd.DataFrame) -> np.ndarray:
         """Predict `frame`, which is these rows or a perturbed copy, as `Pool.predict` does."""
@@ -62,6 +63,7 @@ def sample_rows(task: Task, source: str, most: int) -> RawRows:
     n_first = len(splits[0].labels)
     picks = list(zip(splits, (chosen[chosen < n_first], chosen[chosen >= n_first] - n_first), strict=False))
     domains = [split.domains[rows] for split, rows in picks if split.domains is not None]
+    times = [split.times[rows] for split, rows in picks if split.times is not None]
     return RawRows(
         frame=pd.concat([split.frame.iloc[rows] for split, rows in picks], ignore_index=True),
         labels=np.concatenate([split.labels[rows] for split, rows in picks]),
@@ -69,6 +71,7 @@ def sample_rows(task: Task, source: str, most: int) -> RawRows:
         bag_positions=picks[0][1] if source == "oob" else chosen[:0],
         weights=scaled(np.concatenate([split.row_weights[rows] for split, rows in picks])),
         positions={name: rows for name, (_, rows) in zip(_split_names(task, source), picks, strict=True)},
+        times=np.concatenate(times) if len(times) == len(picks) else None,
     )
 
 

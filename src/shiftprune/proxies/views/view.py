@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from shiftprune.pool.scales import Scale, to_probability
 from shiftprune.proxies.engine.sums import CERTAIN, VOTE_SHIFT, sum_members
 from shiftprune.targets import Binary, Target
+from shiftprune.task.splitting import ORIGINS
 
 _TWO_CLASSES = Binary((0, 1))
 
@@ -28,6 +29,8 @@ class View:
     weights: np.ndarray | None = None  # float64 (rows,), with mean 1
     unperturbed: np.ndarray | None = None  # of a perturbed view: the predictions on the rows as they were
     target: Target = _TWO_CLASSES
+    domains: np.ndarray | None = None  # (rows,), as a `Split` has them
+    times: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -53,6 +56,8 @@ class View:
                 self.scale,
                 self.weights,
                 None if self.unperturbed is None else self.unperturbed[at],
+                domains=self.domains,
+                times=self.times,
             )
             for at in range(len(self.predictions) if self.target.shape else 0)
         ] or [replace(self)]
@@ -99,7 +104,8 @@ class View:
         """Some rows of a plain view."""
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
         predictions = self.predictions.take(rows, axis=-1)
-        return replace(self, predictions=predictions, labels=self.labels[rows], weights=weights)
+        origins = {name: own[rows] for name in ORIGINS if (own := getattr(self, name)) is not None}
+        return replace(self, predictions=predictions, labels=self.labels[rows], weights=weights, **origins)
 
     def _pool_mean(self, shift: int) -> np.ndarray:
         n_members = len(self.predictions)

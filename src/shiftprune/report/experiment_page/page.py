@@ -12,6 +12,7 @@ from shiftprune.report.experiment_page.across_section import across_section
 from shiftprune.report.experiment_page.backtest_section import backtest_section
 from shiftprune.report.experiment_page.decision_section import decision_section
 from shiftprune.report.experiment_page.interval_section import interval_section, interval_table
+from shiftprune.report.experiment_page.member_section import member_section, member_table
 from shiftprune.report.experiment_page.screening_section import by_truth, screening_section
 from shiftprune.report.experiment_page.subgroup_section import subgroup_section, subgroup_table
 from shiftprune.report.experiment_page.summary_section import verdict_on
@@ -101,6 +102,8 @@ def _tables(
         yield from printout.frames().items()
     if findings.subgroups:
         yield "groups", subgroup_table(findings)
+    if findings.members:
+        yield "members", member_table(findings)
     if findings.intervals:
         yield "intervals", interval_table(findings)
     for comparison, of_variants in zip(comparisons, pairs, strict=True):
@@ -151,6 +154,7 @@ def _sections(
         yield f"Variants{mark}", variant_section(comparison, of_variants)
         yield comparison.headline.curves, result_sections.curve_section(comparison)
         yield f"Cost and other metrics{mark}", result_sections.cost_section(comparison)
+        yield f"Members{mark}", member_section(findings, comparison)
         yield f"Ensemble size{mark}", ablation_sections.size_section(comparison)
         yield f"Pools{mark}", ablation_sections.pool_section(comparison)
         yield f"Screened proxies{mark}", ablation_sections.transfer_section(comparison)

@@ -55,7 +55,8 @@ def _scatter(panels: Mapping[str, Diagnostics], truth: str) -> bytes:
                 (truth, found.truth_values) if found.truth_values is not None else ("auprc20", found.auprc)
             )
             # A plugin's metric is not known where the plugin is not loaded.
-            direction = next((metric.direction for metric in METRICS if metric.name == name), None)
+            known = (metric.direction for metric in METRICS if metric.name == name.partition("/")[0])
+            direction = "minimize" if name.endswith("/std") else next(known, None)
             values = found.values
             favoured = np.argsort(-values if found.direction == "maximize" else values)[:_N_MARKED]
             panel.scatter(values, truths, s=7, color=SKY, alpha=0.5, linewidths=0, label="random ensembles")

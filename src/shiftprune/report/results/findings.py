@@ -32,6 +32,7 @@ RESULT_COLUMNS = (
     "search",  # the algorithm unless it is evolution, and its settings that vary; "" if there are none
     "setting",  # further settings that vary within the method, in a report on several experiments
     "shift",  # which rows are the shifted ones
+    "split_seed",
 )
 # Starts a note on the data that is a warning.
 WARNED = "Warning: "
@@ -103,6 +104,7 @@ class Findings:
         run_command: Runs a study on the data and pool that were screened.
         subgroups: By run id, its results in each shifted domain and each group of `by`.
         backtests: By dataset.
+        members: By run id, the weight of each named member, where the pool is of stored predictions.
         intervals: By run id, the `sentences` of its interval, and `coverage_by_size` for its `splits`.
         printouts: By run id, the fields of the `Printout` of a model of rules.
     """
@@ -124,5 +126,6 @@ class Findings:
     finished: datetime | None = None
     printouts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     subgroups: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
+    members: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     backtests: Mapping[str, Folds] = field(default_factory=dict)
     intervals: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

@@ -45,7 +45,7 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
     # Only some losses have a deviance, and runs of release 0.2.0 have no interval score.
     present = [metric for metric in headline.metrics if metric in rows]
     others = [*(metric for metric in present if not metric.startswith(headline.key)), *_COSTS]
-    return _average(rows, [*VARIANT, "split"], headline.key, results["dataset"].nunique(), others)
+    return _average(rows, [*VARIANT, "split"], headline.key, results, others)
 
 
 def differences(results: pd.DataFrame) -> pd.DataFrame:
@@ -55,8 +55,21 @@ def differences(results: pd.DataFrame) -> pd.DataFrame:
 
 def mean_differences(results: pd.DataFrame) -> pd.DataFrame:
     """`differences`, averaged as in `summary`."""
-    keys, n_datasets = [*VARIANT, "baseline", "split"], results["dataset"].nunique()
-    return _average(_paired(results), keys, "difference", n_datasets).assign(metric=headline_in(results).key)
+    keys = [*VARIANT, "baseline", "split"]
+    return _average(_paired(results), keys, "difference", results).assign(metric=headline_in(results).key)
+
+
+def is_resplit(results: pd.DataFrame) -> bool:
+    """Whether the seeds of some dataset have different cuts."""
+    return "split_seed" in results and bool((results.groupby("dataset")["split_seed"].nunique() > 1).any())
+
+
+def in_step(resampled: np.ndarray, dataset: int) -> np.ndarray:
+    """The resamples of one cut, ordered so that they rise and fall with those of this dataset's other cuts.
+
+    Cuts share most of their rows. Taken as independent, they would give an interval that is too narrow.
+    """
+    return np.sort(resampled)[..., np.random.default_rng(dataset).permutation(resampled.shape[-1])]
 
 
 def in_setting(rows: pd.DataFrame, asked_size: str | None = None, pool: str | None = None) -> pd.DataFrame:
@@ -120,11 +133,13 @@ def _paired(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def _average(
-    rows: pd.DataFrame, keys: list[str], value: str, n_datasets: int, others: Sequence[str] = ()
+    rows: pd.DataFrame, keys: list[str], value: str, results: pd.DataFrame, others: Sequence[str] = ()
 ) -> pd.DataFrame:
     ends = [f"{value}_{end}" for end in ("low", "high", "seeds_low", "seeds_high")]
-    averages = []
-    for dataset, key, runs in _groups(rows, keys, n_datasets):
+    averages, names = [], list(results["dataset"].unique())
+    if is_resplit(results):
+        rows = rows.assign(resampled=list(map(in_step, rows["resampled"], rows["dataset"].map(names.index))))
+    for dataset, key, runs in _groups(rows, keys, len(names)):
         # Datasets weigh the same, even where one of them lacks a seed.
         datasets = [run["dataset"] for run in runs]
         weights = np.array([1 / datasets.count(name) for name in datasets]) / len(set(datasets))

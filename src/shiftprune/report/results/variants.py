@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from shiftprune.report.results.comparison import Comparison
-from shiftprune.report.results.statistics import ALL_DATASETS
+from shiftprune.report.results.statistics import ALL_DATASETS, in_step, is_resplit
 from shiftprune.targets.metrics.bootstrap import CONFIDENCE, estimate
 
 _ENDS = [f"difference{end}" for end in ("", "_low", "_high", "_seeds_low", "_seeds_high")]
@@ -58,8 +58,11 @@ def _pairs(runs: pd.DataFrame, datasets: list[str], key: str) -> Iterator[pd.Dat
     scores = np.full((len(variants), len(datasets), len(seeds), drawn.shape[1]), np.nan)
     scores[variant_at, runs["dataset"].map(datasets.index), seed_at] = drawn
     names = [*datasets, ALL_DATASETS] if len(datasets) > 1 else datasets
+    resplit = range(len(datasets)) if is_resplit(runs) else ()
     for first in range(len(variants) - 1):
         differences = scores[first] - scores[first + 1 :]
+        for at in resplit:
+            differences[:, at, :, 1:] = in_step(differences[:, at, :, 1:], at)
         by_seed = differences[..., 0]
         shared = ~np.isnan(differences[..., :1])
         with np.errstate(invalid="ignore"):

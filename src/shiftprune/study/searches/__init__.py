@@ -1,4 +1,4 @@
-"""Searches that a study can run in place of evolution: the published pruners, and the user's own."""
+"""Searches in place of evolution: published pruners, our `qiao_peng`, and the user's own."""
 
 from shiftprune.study.searches import caruana, clusters, complementariness, individual_error, qiao_peng
 from shiftprune.study.searches.problem import SearchProblem
@@ -6,8 +6,8 @@ from shiftprune.study.searches.registry import SEARCHES, Search, check_search, r
 
 SEARCHES.add(
     Search("caruana", caruana.select),
-    Search("clusters", clusters.select),
-    Search("complementariness", complementariness.select),
-    Search("individual_error", individual_error.select),
-    Search("qiao_peng", qiao_peng.select),
+    Search("clusters", clusters.select, "rows"),
+    Search("complementariness", complementariness.select, "rows"),
+    Search("individual_error", individual_error.select, "rows"),
+    Search("qiao_peng", qiao_peng.select, "rows"),
 )

@@ -1,6 +1,6 @@
-"""A quadratic programme that trades error on source rows for diversity on shifted rows.
+"""Our own quadratic programme, which trades error on source rows for diversity on shifted rows.
 
-The idea is that of Qiao and Peng (2024). The distance and the solver are ours: see docs/search.md.
+It is named for the idea of Qiao and Peng (2024), and is not their method: see docs/search.md.
 """
 
 import numpy as np

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import get_args
 
 from numpy.typing import ArrayLike
 
 from shiftprune.proxies.registry import Registry
 from shiftprune.runtime.errors import InputError, unknown
 from shiftprune.runtime.settings import check_options
+from shiftprune.study.searches.problem import Reads
 from shiftprune.study.settings import EVOLUTION, SearchSettings
 
 
@@ -15,16 +17,20 @@ from shiftprune.study.settings import EVOLUTION, SearchSettings
 class Search:
     name: str
     select: Callable[..., ArrayLike]
+    reads: Reads = "proxy"
 
 
 SEARCHES: Registry[Search] = Registry("search", reserved=[EVOLUTION])
 
 
-def register_search(name: str, function: Callable[..., ArrayLike]) -> None:
+def register_search(name: str, function: Callable[..., ArrayLike], *, reads: Reads = "proxy") -> None:
     """Add a search, which `create_study(algorithm=name)` and a study file's `search` can then name.
 
     `function(problem, **options)` is given a `SearchProblem`, and returns the indices of at most
     `problem.size` distinct members. A member that is named twice counts twice.
+
+    `reads` says what it takes from the study's proxy. With "rows" it never calls `problem.score`, and a grid
+    runs it once for each view. With "nothing" it also names every view itself, and is run once.
 
     Raises:
         InputError: If the name is not valid, or is that of a built-in search.
@@ -33,7 +39,9 @@ def register_search(name: str, function: Callable[..., ArrayLike]) -> None:
     """
     if not callable(function):
         raise InputError(f"A search must be a function of a SearchProblem, not {function!r:.80}.")
-    SEARCHES.add_for_user(Search(name, function))
+    if reads not in get_args(Reads):
+        raise unknown("reads", reads, get_args(Reads))
+    SEARCHES.add_for_user(Search(name, function, reads))
 
 
 def check_search(settings: SearchSettings, n_objectives: int) -> None:

@@ -20,7 +20,8 @@ class SingleStep(Evolution):
     def propose(self) -> list[Individual]:
         if self.population:
             return [self.population[0].clone()]
-        name, problem = self.settings.algorithm, SearchProblem(self.objectives, self.size, self.seed)
+        name = self.settings.algorithm
+        problem = SearchProblem(self.objectives, self.size, self.seed, SEARCHES[name].reads)
         # Bound first, so that the search's limit of one thread does not slow the pool's predicting.
         _ = self.objectives.scorers
         with progress(f"Searching with {name}"), threadpool_limits(1), without_autologging():
