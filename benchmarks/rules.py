@@ -9,6 +9,11 @@ suite/rules-SPLIT.jsonl, and is not measured again.
 
 import argparse
 import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -23,7 +28,8 @@ from threadpoolctl import threadpool_limits
 import shiftprune as sp
 from benchmarks import markdown
 from benchmarks.rule_peers import fit_ebm, fit_rulefit
-from benchmarks.suite.preparing import KINDS, TUNING_TRIALS, table_options
+from benchmarks.suite.preparing import KINDS, TUNING_TRIALS
+from benchmarks.suite.recipe import table_options
 from shiftprune.baselines import Inputs, baseline_settings, fit_baseline
 from shiftprune.baselines.fitting import Fitted
 from shiftprune.finishing.building import blend, rule_model
@@ -31,6 +37,7 @@ from shiftprune.finishing.lesson import Lesson
 from shiftprune.finishing.rules.search import Effort
 from shiftprune.finishing.rules.teaching import CONSTRAINED_SIZE, FULL_EFFORT, ever_more_rules
 from shiftprune.runtime.threads import limit_threads
+from shiftprune.tables.values import as_list
 
 Result = dict[str, Any]
 
@@ -57,14 +64,16 @@ class Bench:
     def __init__(self, path: Path, kind: str, split: str) -> None:
         table = pd.read_parquet(path)
         whole = sp.Task.from_frame(table, task=kind, name=path.stem, **table_options(table))
+        self._path, self._kind, self._options = path, kind, table_options(table)
         self._task, self._judged = whole.without_tests(), whole.splits[split]
 
     def sizes(self) -> Iterator[Result]:
-        booster = self._booster("xgboost", {})
-        yield self._result("xgboost", booster.predictor.scores, bytes=booster.file_bytes)
+        booster = self._booster("xgboost", {}) if self._kind == "binary" else None
+        if booster:
+            yield self._result("xgboost", booster.predictor.scores, bytes=booster.file_bytes)
         timed = self._task.splits["train"].frame.sample(_TIMED_ROWS, replace=True, random_state=0)
         for result, model in self._rules("rules", _MOST_RULES, {}):
-            if result["method"] == f"rules {_COMPARED_SIZE}":
+            if booster and result["method"] == f"rules {_COMPARED_SIZE}":
                 result["speed"] = _seconds(booster.predictor, timed) / _seconds(model, timed)
             yield result
         distilled = sp.build_model(self._chosen[0], self._task, self._chosen[1], distill=True)
@@ -84,6 +93,20 @@ class Bench:
     def steps(self) -> Iterator[Result]:
         for name, effort in _EFFORTS.items():
             yield list(self._rules(name, _COMPARED_SIZE, {}, effort))[-1][0]
+
+    def run(self) -> Iterator[Result]:
+        """A default run from an empty cache, which the seconds of `sizes` are to be read against."""
+        flags = [f"--{name}={each}" for name, own in self._options.items() for each in as_list(own)]
+        command = [sys.executable, "-m", "shiftprune", "run", "--data", self._path.resolve(), *flags]
+        with tempfile.TemporaryDirectory() as scratch:
+            own = {"SHIFTPRUNE_CACHE": scratch, "MLFLOW_TRACKING_URI": f"sqlite:///{scratch}/mlflow.db"}
+            own |= dict.fromkeys(["SHIFTPRUNE_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+            started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            subprocess.run(command, cwd=scratch, env=os.environ | own, check=True, capture_output=True)
+        yield {
+            "method": "default run",
+            "seconds": sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - started,
+        }
 
     def ebm(self) -> Iterator[Result]:
         started, peer = time.process_time(), fit_ebm(self._task)
@@ -158,7 +181,7 @@ def print_tables(results: pd.DataFrame) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parts = ["sizes", "constraints", "steps", "ebm", "rulefit"]
+    parts = ["sizes", "constraints", "steps", "ebm", "rulefit", "run"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("prepared", type=Path, help="the folder that `benchmarks.suite prepare` wrote")
     parser.add_argument("--split", choices=["ood_test", "ood_validation"], default="ood_test")

@@ -93,7 +93,7 @@ def simplified(linear: LinearPart, masses: list[np.ndarray], price: float) -> Li
             knots, values = knots[:1], np.zeros_like(values[:2] if len(knots) else values)
             intercept = intercept + mean
         elif len(knots):
-            kept = _needed_knots(knots, values[:-1], own[:-1], price)
+            kept = _needed_knots(knots, values[:-1], own[:-1], price, keeps_ends=True)
             knots, values = knots[kept], values[[*kept, -1]]
         else:
             losses, values = own * _squares(values - values[-1]), values.copy()
@@ -153,7 +153,9 @@ def _interpolated(points: np.ndarray, knots: np.ndarray, values: np.ndarray) -> 
     return np.apply_along_axis(lambda own: np.interp(points, knots, own), 0, values[:-1])
 
 
-def _needed_knots(knots: np.ndarray, values: np.ndarray, masses: np.ndarray, price: float) -> list[int]:
+def _needed_knots(
+    knots: np.ndarray, values: np.ndarray, masses: np.ndarray, price: float, *, keeps_ends: bool = False
+) -> list[int]:
     """Drop the knot that is missed least, for as long as that is cheap."""
     outputs = _by_entry(values).T
 
@@ -161,8 +163,9 @@ def _needed_knots(knots: np.ndarray, values: np.ndarray, masses: np.ndarray, pri
         return sum(masses @ (np.interp(knots, knots[kept], own[kept]) - own) ** 2 for own in outputs)
 
     kept = list(range(len(knots)))
-    while len(kept) > 1:
-        fewer = min((kept[:at] + kept[at + 1 :] for at in range(len(kept))), key=error)
+    while len(kept) > 1 + keeps_ends:
+        places = range(keeps_ends, len(kept) - keeps_ends)
+        fewer = min((kept[:at] + kept[at + 1 :] for at in places), key=error)
         if error(fewer) - error(kept) > price:
             break
         kept = fewer
