@@ -52,5 +52,5 @@ def test_a_study_shows_itself_before_and_after_its_search(pool, task):
     assert "no result yet" in study._repr_html_()
     study.optimize(1)
     shown = study._repr_html_()
-    assert f"{study.best_value:.5g}" in shown and ">n_nodes</th>" in shown and ATTACK not in shown
+    assert f"{study.best_value:,.6g}" in shown and ">n_nodes</th>" in shown and ATTACK not in shown
     assert repr(study) == "<Study on oob/brier and n_nodes, at generation 1>"

@@ -89,7 +89,7 @@ def test_a_weak_model_or_one_that_is_behind_is_not_called_good():
     assert weak.word == "" and "a little better than chance" in weak.claim
     skills = {"ours": 0.2, "linear": 1, "xgboost": 0.05}
     behind = verdict_of(**{name: evaluation("binary", skill, 1000) for name, skill in skills.items()})
-    assert behind.word == "" and behind.claim.endswith("behind the best baseline.")
+    assert behind.word == "" and behind.claim.endswith("ahead of xgboost, and behind the best baseline.")
     assert "behind the best baseline, linear" in behind.findings["Baselines"]
     assert "ahead of the best booster, xgboost" in behind.findings["Baselines"]
 

@@ -5,13 +5,12 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-from shutil import get_terminal_size
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
 from shiftprune.cli import flags
-from shiftprune.cli.tables import print_lines, print_table
+from shiftprune.cli.tables import print_answer, print_lines, print_table
 from shiftprune.experiment.options import OF_RUN, OF_SCREEN
 from shiftprune.runtime.errors import InputError
 
@@ -97,9 +96,8 @@ def _print_findings(findings: "Findings", out: Path | None) -> None:
     folder = next((str(out / each.folder) for each in findings.decisions if out and each.folder), "")
     print()
     if verdict := verdict_on(findings, folder):
-        print_lines(
-            [*verdict.lines(max(60, get_terminal_size().columns) if sys.stdout.isatty() else None), ""]
-        )
+        print_answer(verdict)
+        print()
     _print_tables(findings)
 
 

@@ -9,11 +9,14 @@ _MOST_ROWS = 200
 # Notebooks would otherwise set the text between two dollar signs as a formula.
 _NO_FORMULAS = 'class="tex2jax_ignore mathjax_ignore"'
 _LEFT = 'style="text-align: left; vertical-align: top"'
+_HEADING = 'style="text-align: left; vertical-align: top; white-space: nowrap"'
 
 
 def card(title: str, facts: Iterable[tuple[str, str]], table: pd.DataFrame | None = None) -> str:
     """A title, headings with their answers, and any table, in the notebook's own theme."""
-    rows = "".join(f"<tr><th {_LEFT}>{escape(name)}</th>{_cell(text)}</tr>" for name, text in facts if text)
+    rows = "".join(
+        f"<tr><th {_HEADING}>{escape(name)}</th>{_cell(text)}</tr>" for name, text in facts if text
+    )
     listed = f"<table>{rows}</table>" if rows else ""
     below = "" if table is None or table.empty else _table(table)
     return f"<div {_NO_FORMULAS}><p><strong>{escape(title)}</strong></p>{listed}{below}</div>"
@@ -21,6 +24,8 @@ def card(title: str, facts: Iterable[tuple[str, str]], table: pd.DataFrame | Non
 
 def framed(page: str, fallback: str) -> str:
     """A whole page in a frame, which keeps its styles in. Viewers that drop frames are left `fallback`."""
+    # Without this, a link to a section would load the notebook itself into the frame.
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     style = "width: 100%; height: 44rem; border: 1px solid #ccc; background: white; resize: vertical"
     return (
         f'<div {_NO_FORMULAS}><iframe title="The report" sandbox style="{style}" srcdoc="{escape(page)}">'
@@ -46,5 +51,5 @@ def _table(table: pd.DataFrame) -> str:
 
 def _cell(value: object) -> str:
     if isinstance(value, int | float):
-        return f"<td>{value:{',' if isinstance(value, int) else ',.4g'}}</td>"
+        return f"<td>{value:{',.0f' if abs(value) >= 1000 else '.4g'}}</td>"
     return f"<td {_LEFT}>{escape(str(value))}</td>"

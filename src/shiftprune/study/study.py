@@ -92,9 +92,10 @@ class Study:
         if self._evolution.best() is None:
             return notebook.card("A study with no result yet", [*facts, ("Next", "study.optimize()")])
         pool = f" of {len(self._pool):,}" if self._pool is not None else ""
-        best = f"{self.best_value:.5g}, with {len(self.best_ensemble):,}{pool} members"
+        best = f"{self.best_value:,.6g}, with {len(self.best_ensemble):,}{pool} members"
         front = self.pareto_front().drop(columns="members") if len(self._objectives) > 1 else None
-        return notebook.card(f"The study {self.study_name}", [*facts, ("Best", best)], front)
+        title = "A study" if self.study_name.startswith("no-name-") else f"The study {self.study_name}"
+        return notebook.card(title, [*facts, ("Best", best)], front)
 
     @property
     def optuna_study(self) -> optuna.Study:

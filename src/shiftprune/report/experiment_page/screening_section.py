@@ -65,7 +65,7 @@ def screening_verdict(screenings: Mapping[str, Screening], overall: Screening, r
             "No proxy could be judged: each was constant or undefined, or the ensembles did not differ."
         )
     caution = "It was chosen with the labels of ood_validation. Judge its ensembles on ood_test."
-    step = Step("Prune with it, and compare it with the baselines:", next_command(overall, run_command))
+    step = Step("Train a model with that proxy, beside the baselines:", next_command(overall, run_command))
     return Verdict(word, claim, {"Result": evidence, "Caution": caution * bool(proxy)}, [step])
 
 

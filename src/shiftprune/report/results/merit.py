@@ -19,6 +19,7 @@ Skill = Literal["better", "a little better", "unclear", "no better", "worse"]
 
 # An interval that ends within this of chance leaves no room for a strong model.
 _NEAR_CHANCE = 0.1
+_ROLES = {"blend": "blend, the large mix of models that teaches ours"}
 _USELESS = ("no better", "worse")
 _AHEAD, _BEHIND, _LEVEL = "ahead of", "behind", "not clearly different from"
 
@@ -73,10 +74,12 @@ class Merit:
         return self.is_useless and bool(self._unshifted and self._unshifted.low > self.headline.chance)
 
     def claim(self) -> str:
-        against = [
-            f", and {each.relation} the best baseline" for each in self._rivals[:1] if not self.is_useless
-        ]
-        return f"It is {self._against_chance()}{''.join(against)}."
+        """Against chance, the best booster and the best baseline."""
+        if self.is_useless or not self._rivals:
+            return f"It is {self._against_chance()}."
+        best, booster = self._rivals[0], self._best_booster()
+        between = f", {booster.relation} {booster.name}" * (booster is not best)
+        return f"It is {self._against_chance()}{between}, and {best.relation} the best baseline."
 
     def in_brief(self) -> str:
         """For a list of several datasets."""
@@ -106,12 +109,12 @@ class Merit:
         """The best baseline, and the best booster if that is another."""
         if not self._rivals:
             return "None was run, so nothing says whether another model would do better."
-        best = self._rivals[0]
-        booster = next((each for each in self._rivals if method_of(each.name) in BOOSTERS), best)
+        best, booster = self._rivals[0], self._best_booster()
         roles = {"booster": booster, "baseline": best} if booster is not best else {"baseline": best}
         return " ".join(
-            f"It is {rival.on_these_rows} the best {role}, {rival.name} ({self.headline.name} "
-            f"{number(rival.score, '.3f')}; our lead {number(rival.lead.value, '+.3f')}, "
+            f"It is {rival.on_these_rows} the best {role}, {_ROLES.get(rival.name, rival.name)} "
+            f"({self.headline.name} {number(rival.score, '.3f')}; "
+            f"our lead {number(rival.lead.value, '+.3f')}, "
             f"{interval(rival.lead.low, rival.lead.high, '+.3f')}){rival.remark}."
             for role, rival in reversed(roles.items())
         )
@@ -131,6 +134,10 @@ class Merit:
             return f"{text}."
         promised = percent(USUAL_LEVEL if np.isnan(level) else round(level, 9))
         return f"{text}. Its {promised} interval holds {_share(coverage)} of those labels."
+
+    def _best_booster(self) -> _Rival:
+        """Without one, the best baseline."""
+        return next((each for each in self._rivals if method_of(each.name) in BOOSTERS), self._rivals[0])
 
     def _against_chance(self) -> str:
         if self.skill != "unclear":
