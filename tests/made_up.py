@@ -64,3 +64,17 @@ def over_time(rows, n_days=730):
     """The rows in the order of a new column `date`, from 2021 on."""
     days = np.arange(len(rows)) * n_days // len(rows)
     return rows.assign(date=pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D"))
+
+
+def claims(n_rows=3000, seed=0):
+    """Counts with an exposure, and their true rates."""
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(
+        {
+            "age": rng.normal(size=n_rows),
+            "car": rng.choice(["van", "coupe"], n_rows),
+            "years": rng.uniform(0.1, 4, n_rows),
+        }
+    )
+    rates = np.exp(rows["age"] * 0.8 - (rows["car"] == "van"))
+    return rows.assign(claims=rng.poisson(rates * rows["years"])), rates

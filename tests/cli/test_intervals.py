@@ -1,9 +1,10 @@
 import pandas as pd
 import pytest
+import requests
 
 import shiftprune as sp
-from tests.cli.harness import QUICK, SMALL
-from tests.made_up import stays
+from tests.cli.harness import QUICK, SMALL, serving_here
+from tests.made_up import claims, stays
 
 TABLE = ["--data", "stays.csv", "--target", "stay", "--domain", "hospital", "--ood", "east"]
 
@@ -41,3 +42,24 @@ def test_a_wrong_level_is_refused_before_any_work(cli):
     assert (
         "--interval is for a label that is a number" in cli("run", *QUICK, "--interval", "0.8", status=2).err
     )
+
+
+def test_a_count_with_an_exposure_goes_from_a_study_file_to_the_server(cli, folder):
+    claims(1200)[0].to_csv("claims.csv", index=False)
+    (fresh := claims(200, seed=1)[0]).to_csv("fresh.csv", index=False)
+    (folder / "claims.yaml").write_text(
+        "datasets: [{data: claims.csv, target: claims, loss: poisson, exposure: years}]\n"
+        "interval: 0.8\nbaselines: [linear]\nlog: {pictures: false}"
+    )
+    assert "D2" in cli("run", "claims.yaml", *SMALL, "--out", "ran").out
+    results = pd.read_csv("ran/results.csv")
+    assert (results["d2"] > 0.2).all() and set(results["interval_level"]) == {0.8}
+    assert "Deviance" in (folder / "ran/report.html").read_text("utf-8")
+
+    assert "Deviance" in cli("adapt", "ran/model", "fresh.csv", "--out", "adapted").out
+    model = sp.load_model("adapted/model")
+    assert model.interval.is_renewed and model.interval.level == 0.8
+    with serving_here("adapted/model") as url:
+        body = {"dataframe_records": fresh.to_dict("records")}
+        served = requests.post(f"{url}/invocations", json=body, timeout=120).json()["predictions"]
+    pd.testing.assert_frame_equal(pd.DataFrame(served), model.predict_table(fresh))

@@ -133,7 +133,7 @@ def test_monitor_agrees_with_explain_and_knows_the_rows_that_were_adapted_to(ans
 def judged(kind, rows, change=lambda expected: expected, model=None, is_seen=False):
     model = model or model_of(kind)
     rows = labelled_rows(model, rows)
-    answers = model.answers(rows.frame, model.scores(rows.frame))
+    answers = model._answers(rows.frame, model.scores(rows.frame))
     expected = change(answers.expected)
     if kind == "regression":
         answers = Answers(expected, ends=answers.ends + expected - answers.expected, level=answers.level)

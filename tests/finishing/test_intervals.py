@@ -13,7 +13,7 @@ from shiftprune.finishing.intervals import rehearsal
 from shiftprune.finishing.intervals.conformal import conformal_quantile
 from shiftprune.learners import load_learner
 
-pytestmark = pytest.mark.filterwarnings("ignore:Column 'size' gives away")
+pytestmark = pytest.mark.filterwarnings("ignore:Column 'size' gives away", "ignore:.*far beyond the training")
 
 
 def sales(n_rows, seed=0, years=(2000, 2010), drift=0.0, between_sites=0.0, sites="abcdef"):

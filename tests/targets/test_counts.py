@@ -1,27 +1,13 @@
 from functools import cache
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.metrics import d2_tweedie_score, mean_tweedie_deviance
 
 import shiftprune as sp
 from shiftprune.learners import fit_learner
 from tests.exporting.engines import ENGINES, assert_agrees
-
-
-def claims(n_rows=3000, seed=0):
-    rng = np.random.default_rng(seed)
-    rows = pd.DataFrame(
-        {
-            "age": rng.normal(size=n_rows),
-            "car": rng.choice(["van", "coupe"], n_rows),
-            "years": rng.uniform(0.1, 4, n_rows),
-        }
-    )
-    rates = np.exp(rows["age"] * 0.8 - (rows["car"] == "van"))
-    return rows.assign(claims=rng.poisson(rates * rows["years"])), rates
-
+from tests.made_up import claims
 
 ROWS, (FRESH, RATES) = claims()[0], claims(1000, seed=1)
 

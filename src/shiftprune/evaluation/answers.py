@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 def own_answers(model: Predictor, frame: pd.DataFrame) -> Answers:
-    return model.answers(frame, model.scores(frame))
+    return model._answers(frame, model.scores(frame))
 
 
 def rival_answers(name: str, rival: Any, model: Predictor, table: Any, positions: np.ndarray) -> Answers:

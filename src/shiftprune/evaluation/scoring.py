@@ -34,7 +34,7 @@ def evaluate_splits(predictor: Predictor, task: Task, sees: str = "source") -> d
                 scores = stored[name] if stored else predictor._scores(split.frame)
                 seconds = math.nan if stored else time.perf_counter() - started
                 target, plan = predictor.target, resampling_plan(split.labels, split.groups)
-                answers = predictor.answers(split.frame, scores)
+                answers = predictor._answers(split.frame, scores)
                 evaluation = target.evaluate(split.labels, answers, split.weights, plan)
                 metrics = evaluation.metrics | {"predict_seconds": seconds}
                 evaluations[name] = replace(evaluation, metrics=metrics, scores=scores, answers=answers)

@@ -38,7 +38,7 @@ def find_weak_spots(predictor: Predictor, split: Split, domain: str = "domain") 
     weights = np.ones(len(rows)) if split.weights is None else split.weights[rows]
     with each_column_once(except_for=predictor.encoder.columns):
         scores = predictor._scores(frame)
-        answers = predictor.answers(frame, scores)
+        answers = predictor._answers(frame, scores)
     columns = dict(frame.iloc[:, :_MOST_COLUMNS].items())
     if split.domains is not None:
         columns[domain] = pd.Series(split.domains[rows]).infer_objects()

@@ -32,8 +32,8 @@ class BeforeAndAfter:
     def __init__(self, original: Model, adapted: Model, rows: Split, held_out: np.ndarray) -> None:
         target, scores = original.target, original._scores(rows.frame)
         answers = {
-            "after": adapted.answers(rows.frame, held_out),
-            "before": original.answers(rows.frame, scores),
+            "after": adapted._answers(rows.frame, held_out),
+            "before": original._answers(rows.frame, scores),
         }
         self._renewed, self._old_target = adapted._history[-1].get("settings", {}), target
         self._threshold = getattr(adapted.target, "threshold", None)
