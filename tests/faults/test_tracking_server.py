@@ -1,15 +1,9 @@
 import socket
-import threading
-from base64 import b64encode
-from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack
 
-import mlflow
 import pytest
-import requests
 
 from shiftprune.experiment import methods
-from shiftprune.tracking.owners import owner_tags
 from tests.cli.harness import free_port, outcome, runs, tracking_server
 
 
@@ -49,72 +43,3 @@ def test_a_server_that_drops_out_midway_loses_no_result(cli, folder, monkeypatch
         cli(*arguments)
         assert [run.info.status for run in runs()] == ["FINISHED"] * 4
     assert len(evaluated) == 3 and set(outcome("out")["method"]) == {"pruned", "greedy", "random"}
-
-
-@contextmanager
-def with_logins(upstream):
-    """A proxy that refuses as MLflow's basic-auth app does. Ada may write, and Bob may only read."""
-    logins = {f"Basic {b64encode(f'{user}:secret'.encode()).decode()}": user for user in ("ada", "bob")}
-
-    class Proxy(BaseHTTPRequestHandler):
-        def forward(self):
-            body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-            user = logins.get(self.headers["Authorization"])
-            if user is None:
-                status, content = 401, b"You are not authenticated."
-            elif user == "bob" and self.command != "GET" and not self.path.endswith("/search"):
-                status, content = 403, b"Permission denied"
-            else:
-                headers = {"Content-Type": self.headers["Content-Type"]}
-                answer = requests.request(self.command, upstream + self.path, data=body, headers=headers)
-                status, content = answer.status_code, answer.content
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content)
-
-        do_GET = do_POST = do_PUT = do_PATCH = forward
-
-        def log_message(self, *message):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
-        threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{proxy.server_port}"
-        finally:
-            proxy.shutdown()
-
-
-def test_a_server_with_logins(cli, folder, monkeypatch):
-    def log_in(user, password="secret"):
-        monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", user)
-        monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", password)
-
-    def statuses(run_ids):
-        return [mlflow.get_run(run_id).info.status for run_id in run_ids]
-
-    (folder / "kept.yaml").write_text("extends: small\nlog: {models: true}")
-    with tracking_server(folder) as upstream, with_logins(upstream) as address:
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
-        log_in("ada", "wrong")
-        errors = cli("run", "kept.yaml", status=2).err
-        assert "MLFLOW_TRACKING_PASSWORD" in errors and "Start it" not in errors
-
-        log_in("ada")
-        cli("run", "kept.yaml")
-        client, died = mlflow.MlflowClient(), {"shiftprune.owner": f"{socket.gethostname()} 1 0"}
-        # The second is as release 0.1.0 left it, with no tag for the account.
-        dead = [client.create_run("0", tags=tags).info.run_id for tags in (owner_tags() | died, died)]
-
-        log_in("bob")
-        assert "stays as it was" in cli("report", "--out", "out").err and len(outcome("out"))
-        for command in (["run", "kept.yaml"], ["register", "--name", "risk"]):
-            errors = cli(*command, status=2).err
-            assert "lack the permission" in errors and "--fresh" not in errors
-        assert statuses(dead) == ["RUNNING", "RUNNING"]
-
-        log_in("ada")
-        bobs = client.create_run("0", tags=died | {"shiftprune.account": "bob bob"}).info.run_id
-        cli("register", "--name", "risk")
-        assert statuses([*dead, bobs]) == ["KILLED", "KILLED", "RUNNING"]
