@@ -3,7 +3,7 @@ import pytest
 
 import shiftprune as sp
 from shiftprune.proxies import PoolViews, as_proxy
-from shiftprune.study.local_search import SampledSearch, local_search
+from shiftprune.study.local_search import SampledSearch, greedy_ensemble, local_search
 from shiftprune.study.squared_error import Output, SquaredErrorSearch
 
 
@@ -60,3 +60,12 @@ def test_sampled_swaps_improve_any_proxy(pool, task):
     before, after = scorer(np.array([range(5), improved]))
     assert after > before
     assert len(set(improved)) == 5
+
+
+@pytest.mark.parametrize("proxy", ["oob/calibrated_log_loss", "oob/brier"])
+def test_the_greedy_baseline_takes_the_start_of_an_earlier_search(task, proxy, monkeypatch):
+    pool = sp.grow_pool(task, 30, cache=False)
+    afresh = greedy_ensemble(pool, task, proxy, 6, seed=1)
+    sp.create_study(pool, task, proxy=proxy, size=8).optimize(1)
+    monkeypatch.delattr(SquaredErrorSearch, "greedy")
+    np.testing.assert_array_equal(greedy_ensemble(pool, task, proxy, 6, seed=1), afresh)

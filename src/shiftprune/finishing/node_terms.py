@@ -85,7 +85,14 @@ def _sum_up(parents: np.ndarray, sums: np.ndarray) -> np.ndarray:
 
 @kernel
 def _gather(leaves: np.ndarray, values: np.ndarray, first_row: int, out: np.ndarray) -> None:
-    for tree in range(len(leaves)):
+    """Four trees at a time, added in their order, so that a row's sum is loaded and stored less often."""
+    n_grouped = len(leaves) - len(leaves) % 4
+    for tree in range(0, n_grouped, 4):
+        a, b = leaves[tree, first_row:], leaves[tree + 1, first_row:]
+        c, d = leaves[tree + 2, first_row:], leaves[tree + 3, first_row:]
+        for row in range(len(out)):
+            out[row] = out[row] + values[a[row]] + values[b[row]] + values[c[row]] + values[d[row]]
+    for tree in range(n_grouped, len(leaves)):
         reached = leaves[tree, first_row:]
         for row in range(len(out)):
             out[row] += values[reached[row]]
@@ -93,7 +100,19 @@ def _gather(leaves: np.ndarray, values: np.ndarray, first_row: int, out: np.ndar
 
 @kernel
 def _scatter(leaves: np.ndarray, by_row: np.ndarray, out: np.ndarray) -> None:
-    for tree in range(len(leaves)):
+    """Four trees at a time, since an addition to a leaf has to wait for the one before."""
+    n_grouped = len(leaves) - len(leaves) % 4
+    for tree in range(0, n_grouped, 4):
+        for row in range(len(by_row)):
+            value = by_row[row]
+            for leaf in (
+                leaves[tree, row],
+                leaves[tree + 1, row],
+                leaves[tree + 2, row],
+                leaves[tree + 3, row],
+            ):
+                out[leaf] += value
+    for tree in range(n_grouped, len(leaves)):
         for row in range(len(by_row)):
             out[leaves[tree, row]] += by_row[row]
 

@@ -91,7 +91,7 @@ class Predictor(ABC):
         low, high = self.interval.ends(self.target, rows, predictions)
         return pd.DataFrame({"prediction": predictions, "low": low, "high": high})
 
-    def answers(self, frame: pd.DataFrame, scores: np.ndarray) -> Answers:
+    def _answers(self, frame: pd.DataFrame, scores: np.ndarray) -> Answers:
         """What the metrics judge, given the rows and their scores."""
         answers = self.target.answers(scores)
         if not self.interval:
@@ -167,7 +167,13 @@ def trained(model: AnyPredictor, task: Task, **settings: Any) -> AnyPredictor:
         )
     }
     step = new_step("train", data=data | extent_of(task, splits), settings=settings, scores=scores)
-    return having_seen(with_history(model, [step]), *(task.splits[name] for name in splits))
+    # A task's models differ in how they read its rows only by the levels that they know.
+    reading = tuple((each.name, each.kind, each.all_levels.levels) for each in model.encoder.columns)
+    (seen,) = task._once(
+        ("seen", reading),
+        lambda task: with_rows_seen([{}], model.encoder, [task.splits[each] for each in splits]),
+    )
+    return with_history(model, [step | seen])
 
 
 def having_seen(model: AnyPredictor, *splits: Split) -> AnyPredictor:

@@ -39,17 +39,21 @@ class Reasons:
 
     def table(self, frame: pd.DataFrame, effects: np.ndarray) -> pd.DataFrame:
         """`effects` are by row and column. A row with too few reasons in the direction has empty cells."""
-        sums = np.zeros((len(frame), len(self._texts)))
-        np.add.at(sums.T, self._groups, effects.T)
+        sums = effects
+        if len(self._texts) < len(self._names):
+            sums = np.zeros((len(frame), len(self._texts)))
+            np.add.at(sums.T, self._groups, effects.T)
         sizes = {None: np.abs, "up": np.positive, "down": np.negative}[self._direction](sums)
         raw, rows, table = self._encoder.select(frame), np.arange(len(frame)), {}
-        for rank, chosen in enumerate(np.argsort(-sizes, kind="stable").T[: self._count], start=1):
+        for rank in range(1, min(self._count, len(self._texts)) + 1):
+            chosen = sizes.argmax(axis=1)
             is_given = (sizes[rows, chosen] > _LEAST_EFFECT) | (self._direction is None)
+            sizes[rows, chosen] = -np.inf
             values = np.full(len(frame), None, object)
             for group in np.unique(chosen[is_given]):
-                own = is_given & (chosen == group)
+                own = np.flatnonzero(is_given & (chosen == group))
                 values[own] = _values(
-                    {self._names[at]: raw[at][own] for at in np.flatnonzero(self._groups == group)}
+                    {self._names[at]: raw[at].iloc[own] for at in np.flatnonzero(self._groups == group)}
                 )
             table[f"reason_{rank}"] = np.where(is_given, self._texts[chosen], np.full(len(frame), None))
             table[f"reason_{rank}_value"] = values

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.progress import progress
-from shiftprune.study.local_search import local_search
+from shiftprune.study.local_search import greedy_start, local_search
 from shiftprune.study.objectives import Objectives, Values, is_defined, smallest_within
 from shiftprune.study.operators import Ensemble, Individual, crossover, mutate, pack, tournaments
 from shiftprune.study.settings import SearchSettings
@@ -164,6 +164,6 @@ class Evolution:
             with progress("Choosing a start", greedy * self.size + swaps) as advance:
                 sign = objectives.signs[position]
                 search = local_search(scorer, sign, objectives.n_members, self.seed, settings.tabu)
-                start = search.greedy(self.size, advance) if greedy else random_start
+                start = greedy_start(search, scorer, self.size, advance) if greedy else random_start
                 starts.append(search.swap(start, swaps, advance))
         return starts

@@ -1,9 +1,11 @@
 """Greedy selection and swaps for any proxy."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from shiftprune.pool import Pool
-from shiftprune.proxies import PoolViews, Scorer, as_proxy
+from shiftprune.proxies import PoolViews, Scorer, View, as_proxy
 from shiftprune.runtime.progress import Advance, progress
 from shiftprune.study.newton import NewtonSearch
 from shiftprune.study.squared_error import Output, SquaredErrorSearch
@@ -13,6 +15,8 @@ from shiftprune.task.task import Task
 _FRESH_CANDIDATES = 400
 _CARRIED_CANDIDATES = 100
 _FAILED_SWAPS_BEFORE_STOPPING = 10
+# A closed form picks in one order whatever the seed, so a search's start serves the greedy baseline too.
+_GREEDY_ORDERS: WeakKeyDictionary[View, dict[tuple[str, bool], list[int]]] = WeakKeyDictionary()
 
 
 class SampledSearch:
@@ -80,10 +84,21 @@ def local_search(scorer: Scorer, sign: float, n_members: int, seed: int, tabu: b
     return (TabuSearch if tabu else SampledSearch)(scorer, sign, n_members, seed)
 
 
+def greedy_start(search: LocalSearch, scorer: Scorer, size: int, advance: Advance) -> list[int]:
+    members = search.greedy(size, advance)
+    if (target := scorer.squared_error) and not isinstance(search, SampledSearch):
+        _GREEDY_ORDERS.setdefault(target.view, {})[target.loss, target.calibrated] = list(members)
+    return members
+
+
 def greedy_ensemble(pool: Pool, task: Task, proxy: str, size: int, seed: int) -> np.ndarray:
     """The members that forward selection picks, in the order picked."""
     chosen = as_proxy(proxy, target=task.outcome)
     scorer = chosen.bind(PoolViews.of(pool, task), size)
+    if target := scorer.squared_error:
+        known = _GREEDY_ORDERS.get(target.view, {}).get((target.loss, target.calibrated), [])
+        if len(known) >= size:
+            return np.array(known[:size])
     search = local_search(scorer, 1 if chosen.direction == "maximize" else -1, len(pool), seed)
     with progress("Selecting greedily", size) as advance:
         return np.array(search.greedy(size, advance))

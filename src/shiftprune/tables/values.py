@@ -54,6 +54,8 @@ def column_name(position: int, header: object) -> str:
 
 def text_of(value: Any) -> str:
     """Spell one value as a tidy file would, whatever type it arrived in. Missing is the empty text."""
+    if type(value) is float:
+        return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str):
