@@ -12,8 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import shiftprune as sp
-from shiftprune.encoding import encoder
+from shiftprune.encoding import Column, Encoder, encoder
 from shiftprune.encoding.broken_columns import warn_of_broken_columns
+from shiftprune.tables.dates import DAY_FIRST, MONTH_FIRST
+from shiftprune.tables.numerals import COMMA, POINT
 from tests.exporting.engines import on_thresholds
 from tests.exporting.models import KINDS, ROWS, finished, unusual_rows
 
@@ -100,6 +102,70 @@ def test_a_record_gives_the_features_or_the_refusal_of_its_frame(name):
             np.testing.assert_array_equal(rows.features(0, 1), encoder.transform(record), str(record[name]))
             n_quick += 1
     assert n_quick >= 5
+
+
+@pytest.mark.parametrize("name", ["age", "serial", "seen", "ward", "code", "insured"])
+def test_a_frame_of_one_row_gives_the_features_of_its_columns(name):
+    encoder, n_quick = finished("binary").encoder, 0
+    columns = [pd.Series([cell], dtype=dtype) for cell in ODD_CELLS for dtype in (None, object)]
+    columns += [pd.Series([1], dtype=dtype) for dtype in ("Int64", "float32", "category", "m8[s]", "M8[s]")]
+    for frame in (ROWS.head(1).reset_index(drop=True).assign(**{name: each}) for each in columns):
+        if (rows := encoder.reader.of_one_row(frame)) is not None:
+            np.testing.assert_array_equal(rows.features(0, 1), encoder.transform(frame), str(frame[name]))
+            n_quick += 1
+    assert n_quick >= 20
+    with pytest.raises(sp.InputError, match="2 columns named"):
+        finished("binary").predict(ROWS.head(1)[[*ROWS, name]])
+
+
+NUMBER_PARTS = [
+    *"017.,-+()%$ e'_\N{MINUS SIGN}\N{ARABIC-INDIC DIGIT ONE}",
+    "234",
+    "inf",
+    " kg",
+    "true",
+    "n/a",
+]
+DATE_PARTS = [
+    ["", "Mon, ", "01/02/", "13/02/", "2/13/", "30/2/", "1.2.", "Mar-", "3rd March ", "Q2 ", "00/"],
+    ["2018", "18", "9999", "1899", "2018-03", "2020-02-29", "20180304", "?"],
+    ["", " 5:06", "T24:00", " 11:59:60", " 1:02:03.25 pm", " 05:06+02:30", " 05:06-99", "t01:02:03.1234567z"],
+]
+
+
+def reads_alike(text, column):
+    """Whether the text was read without a frame. If so, it must be to the same value, with no warning."""
+    rows = Encoder((column,)).reader.of_record({"x": text})
+    if rows is not None:
+        np.testing.assert_equal(outcome(column.values, pd.Series([text])), (rows.numbers[0], []), text)
+    return rows is not None
+
+
+@given(st.lists(st.sampled_from(NUMBER_PARTS), max_size=5).map("".join), st.sampled_from(["", POINT, COMMA]))
+def test_a_number_in_any_spelling_is_read_as_its_column_would_be(text, spelling):
+    reads_alike(text, Column("x", "number", spelling=spelling, unit="kg", has_strays=True))
+
+
+@given(
+    st.tuples(*map(st.sampled_from, DATE_PARTS)).map("".join), st.sampled_from(["", DAY_FIRST, MONTH_FIRST])
+)
+def test_a_date_in_any_spelling_is_read_as_its_column_would_be(text, spelling):
+    reads_alike(text, Column("x", "date", spelling=spelling))
+
+
+def test_the_spellings_of_tables_need_no_frame():
+    for spelling in (POINT, COMMA):
+        column = Column("x", "number", spelling=spelling, unit="kg")
+        assert all(
+            reads_alike(text, column) for text in ("13.56%", "($1,234.50)", "1,234", "1 234,5 kg", "-")
+        )
+        assert reads_alike("1.234", column) == (spelling == POINT)
+    for spelling in (DAY_FIRST, MONTH_FIRST, ""):
+        column = Column("x", "date", spelling=spelling)
+        assert all(
+            reads_alike(text, column) for text in ("Mar-2018", "13/02/21", "2021-03-04T05:06:07+02:00")
+        )
+        assert reads_alike("01/02/21", column) == bool(spelling)
 
 
 @given(

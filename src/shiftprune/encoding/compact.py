@@ -19,6 +19,8 @@ from shiftprune.encoding.cycles import Cycle
 from shiftprune.runtime.errors import InputError
 from shiftprune.runtime.kernel import borrowing_kernel
 from shiftprune.runtime.threads import map_blocks
+from shiftprune.tables.dates import days_of
+from shiftprune.tables.spellings import read_text
 from shiftprune.tables.values import distinct
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -26,10 +28,10 @@ _MANY_ROWS = 10_000
 _MOST_TEXTS_REMEMBERED, _LONGEST_TEXT_REMEMBERED = 25_000, 200
 # A frame would hand these back as they are, or as a Python value that is spelt the same.
 _PLAIN_NUMBERS = frozenset({float, int, np.float64, np.int64})
-_PLAIN_LEVELS = _PLAIN_NUMBERS | {str, bool, type(None)}
+_MISSING = frozenset({type(None), type(pd.NA), type(pd.NaT)})
+_PLAIN_LEVELS = _PLAIN_NUMBERS | _MISSING | {str, bool}
 _MOMENTS = frozenset({datetime.datetime, pd.Timestamp})
 _ISO_DAY = re.compile(r"(19|20)\d\d-\d\d-\d\d", re.ASCII)
-_START_OF_1970, _DAY = datetime.datetime(1970, 1, 1), datetime.timedelta(days=1)
 
 
 class Layout(NamedTuple):
@@ -138,6 +140,13 @@ class CompactReader:
             self._layout, np.array(variables, np.float32)[:, None], np.array(values, np.float64)[:, None]
         )
 
+    def of_one_row(self, rows: Any) -> CompactRows | None:
+        """`of_record`, also for a frame of one row, whose columns cost far more to take out than to read."""
+        if not isinstance(rows, pd.DataFrame) or len(rows) != 1:
+            return self.of_record(rows)
+        record = dict(zip(map(str, rows.columns.tolist()), rows.to_numpy(object)[0].tolist(), strict=True))
+        return self.of_record(record) if len(record) == rows.shape[1] else None
+
 
 class _Levels:
     """A category's positions in `all_levels`. It remembers them for the texts that it has met."""
@@ -153,7 +162,7 @@ class _Levels:
             return self._of_value(value) if slot is None else slot
         if type(value) not in _PLAIN_LEVELS:
             raise ValueError
-        return self._if_missing if value is None or value != value else self._slot(value)
+        return self._if_missing if type(value) in _MISSING or value != value else self._slot(value)
 
     def of_column(self, raw: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """Each value's code, and each code's position."""
@@ -196,15 +205,18 @@ def _look_up(shifted_table: np.ndarray, codes: np.ndarray, out: np.ndarray) -> N
 def _plain_value(value: Any, column: Column) -> float:
     """A number, or a date in days. Raises ValueError for a value that is not plainly one."""
     kind = type(value)
-    if value is None or (kind is float and value != value):
+    if kind in _MISSING or (kind is float and value != value):
         return math.nan
     if column.kind == "number":
+        if kind is str:
+            kind, value = float, read_text(value, "number", column.unit, column.spelling)
         if kind in _PLAIN_NUMBERS and not abs(value) > _LARGEST:
             return float(value)
         raise ValueError
     if kind is datetime.date or (kind is str and _ISO_DAY.fullmatch(value)):
         value = datetime.datetime.fromisoformat(str(value))
+    elif kind is str:
+        return read_text(value, "date", column.unit, column.spelling)
     if type(value) in _MOMENTS and value.tzinfo is None and 1900 <= value.year < 2100:
-        moment = datetime.datetime.combine(value.date(), value.time())
-        return (moment - _START_OF_1970) / _DAY
+        return days_of(datetime.datetime.combine(value.date(), value.time(), datetime.UTC))
     raise ValueError

@@ -93,7 +93,11 @@ class Encoder:
         """What each row's rate is multiplied by."""
         if self.exposure is None:
             return 1.0
-        values = self.exposure.values(self.select(rows, source)[self.columns.index(self.exposure)])
+        at, row = self.columns.index(self.exposure), self.reader.of_one_row(rows)
+        if row is None:
+            values = self.exposure.values(self.select(rows, source)[at])
+        else:
+            values = row.numbers[self.reader.variable_of[at]]
         if n_faulty := np.count_nonzero(~((values > 0) & (values < np.inf))):
             raise InputError(
                 f"{source}'s `exposure` {self.exposure.name!r} is zero, negative, infinite or missing in "
@@ -202,6 +206,9 @@ class Encoder:
 
     def compact(self, frame: pd.DataFrame) -> Iterator[CompactRows]:
         """New rows in compact form, in one or more batches of `batch_rows`."""
+        if (row := self.reader.of_one_row(frame)) is not None:
+            yield row
+            return
         step = self.batch_rows
         for start in range(0, max(1, len(frame)), step):
             batch = frame if len(frame) <= step else frame.iloc[start : start + step]

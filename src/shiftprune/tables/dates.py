@@ -1,6 +1,8 @@
 """Dates as people write them, read as days since 1970 in UTC."""
 
 import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -36,6 +38,12 @@ _MONTH_OR_QUARTER = (
     re.compile(rf"(?P<month>[a-z]{{3,9}}|q[1-4])[-/., ]*{_FULL_YEAR}"),
     re.compile(rf"{_FULL_YEAR}[-/. ]*(?P<month>[a-z]{{3,9}}|q[1-4])"),
 )
+# Python and pandas read these alike.
+_USUAL_ISO = re.compile(
+    r"(19|20)\d\d-\d\d-\d\d(T([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,6})?)?([+-](0\d|1[0-4]):[0-5]\d)?)?",
+    re.ASCII,
+)
+_START_OF_1970, _ONE_DAY = datetime(1970, 1, 1, tzinfo=UTC), timedelta(days=1)
 
 
 def read_dates(texts: list[str]) -> dict[str, np.ndarray]:
@@ -44,6 +52,23 @@ def read_dates(texts: list[str]) -> dict[str, np.ndarray]:
     day_first, month_first = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     days = _read_iso(day_first)
     return {DAY_FIRST: days, MONTH_FIRST: days if day_first == month_first else _read_iso(month_first)}
+
+
+def read_date(text: str) -> dict[str, float]:
+    """`read_dates` for one text, with only the orders that fit it. An unusual date is left unread."""
+    spellings = _iso_spellings(text)
+    if not all(each and _USUAL_ISO.fullmatch(each) for each in spellings):
+        return {}
+    by_order = {}
+    for order, spelling in zip((DAY_FIRST, MONTH_FIRST), spellings, strict=True):
+        with suppress(ValueError):
+            by_order[order] = days_of(datetime.fromisoformat(str(spelling)))
+    return by_order
+
+
+def days_of(moment: datetime) -> float:
+    """`to_days` for one moment."""
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _START_OF_1970) / _ONE_DAY
 
 
 def months_named(text: str) -> tuple[int, int, int] | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -24,16 +25,34 @@ _RESPELLINGS = (
     ("(\\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](\\d{3})\\b", r"\1_\2"),
     ("(_\\d{3})[ '\N{RIGHT SINGLE QUOTATION MARK}](\\d{3})\\b", r"\1_\2"),
 )
+_NEEDS_RESPELLING = r"[^\d.,eE+-]|\d-$"
+_DECIMAL_AND_THOUSANDS = {POINT: (".", ","), COMMA: (",", ".")}
 
 
 def read_numbers(texts: list[str]) -> dict[str, np.ndarray]:
     """Read tidy texts with each decimal mark. What is not a number under a mark is NaN there."""
     written = values = pa.array(texts, pa.large_string())
-    if _matches(values, r"[^\d.,eE+-]|\d-$").any():
+    if _matches(values, _NEEDS_RESPELLING).any():
         for pattern, replacement in _RESPELLINGS:
             values = pc.replace_substring_regex(values, pattern, replacement)
     scale = np.where(_matches(written, "%$"), 100, 1)
-    return {POINT: _read(values, ".", ",") / scale, COMMA: _read(values, ",", ".") / scale}
+    return {mark: _read(values, mark) / scale for mark in (POINT, COMMA)}
+
+
+def read_number(text: str) -> dict[str, float]:
+    """`read_numbers` for one text, with only the marks that fit it."""
+    scale, by_mark = 100 if text.endswith("%") else 1, {}
+    if _compiled(_NEEDS_RESPELLING).search(text):
+        for pattern, replacement in _RESPELLINGS:
+            if _compiled(pattern).search(text):
+                text = _compiled(pattern).sub(replacement, text)
+    for mark in (POINT, COMMA):
+        pattern, replacements = _grammar(mark)
+        if _compiled(pattern).search(bare := text):
+            for old, new in replacements:
+                bare = bare.replace(old, new)
+            by_mark[mark] = float(bare) / scale
+    return by_mark
 
 
 def plain_numbers(values: pa.Array, mark: str) -> np.ndarray | None:
@@ -98,11 +117,25 @@ def number_in(text: str) -> float | None:
     return number if abs(number) < 2**53 and "_" not in text else None
 
 
-def _read(values: pa.Array, decimal: str, thousands: str) -> np.ndarray:
+@cache
+def _grammar(mark: str) -> tuple[str, tuple[tuple[str, str], ...]]:
+    """The pattern of a number with this decimal mark, and the replacements that make it a bare one."""
+    decimal, thousands = _DECIMAL_AND_THOUSANDS[mark]
     whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}_]\d{{2,3}})*[{thousands}_]\d{{3}})"
     number = rf"(?i)^[+-]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?|inf|infinity)$"
-    values = pc.if_else(pc.match_substring_regex(values, number), values, None)
-    for old, new in ((thousands, ""), ("_", ""), ("+", ""), (decimal, ".")):
+    return number, ((thousands, ""), ("_", ""), ("+", ""), (decimal, "."))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """With digits and word ends as Arrow understands them."""
+    return re.compile(pattern, re.ASCII)
+
+
+def _read(values: pa.Array, mark: str) -> np.ndarray:
+    pattern, replacements = _grammar(mark)
+    values = pc.if_else(pc.match_substring_regex(values, pattern), values, None)
+    for old, new in replacements:
         values = pc.replace_substring(values, old, new)
     return values.cast(pa.float64()).to_numpy(zero_copy_only=False)
 

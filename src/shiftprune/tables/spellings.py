@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from shiftprune.runtime.errors import InputError
-from shiftprune.tables.dates import read_dates, seems_year_first
-from shiftprune.tables.numerals import COMMA, POINT, is_lettered_code, read_numbers
+from shiftprune.tables.dates import read_date, read_dates, seems_year_first
+from shiftprune.tables.numerals import COMMA, POINT, is_lettered_code, read_number, read_numbers
 from shiftprune.tables.units import without_unit
 from shiftprune.tables.values import NOT_A_VALUE, ColumnKind, distinct, listed, text_of
 
@@ -33,7 +33,7 @@ class ParsedColumn:
         self.name, self.kind, self.unit = str(raw.name), kind, unit
         self._codes, values = distinct(raw)
         self.texts = [text_of(value) for value in values]
-        keys = [(without_unit(text, unit) if unit else text).casefold() for text in self.texts]
+        keys = [_key(text, unit) for text in self.texts]
         self._by_spelling = (
             read_numbers([_TRUTHS.get(key, key) for key in keys]) if kind == "number" else read_dates(keys)
         )
@@ -138,15 +138,15 @@ class Resolver:
         if len(others) == 1:
             return others.pop()
         if parsed.kind == "number" and not (others and "," in text):
-            trained = self._assumed_mark(parsed, text, trained)
+            trained = self._assumed_mark(parsed.name, parsed.texts, text, trained)
         if not trained:
             raise parsed.refusal(text, f"is ambiguous: {' or '.join(parsed.spellings)}")
         return trained
 
-    def _assumed_mark(self, parsed: ParsedColumn, text: str, trained: str) -> str:
+    def _assumed_mark(self, name: str, texts: list[str], text: str, trained: str) -> str:
         if self.warn and self.likely_mark == (POINT if "," in text else COMMA):
             self.warn(
-                f"Column {parsed.name!r} holds {text!r}, which was read with a decimal point. If the table "
+                f"Column {name!r} holds {text!r}, which was read with a decimal point. If the table "
                 "uses decimal commas, save it again without thousands separators and with decimal points."
             )
             return POINT
@@ -156,4 +156,25 @@ class Resolver:
                 return POINT
             if self.likely_mark is None and trained == COMMA:
                 return ""
-        return trained or ("" if any("," in other for other in parsed.texts) else POINT)
+        return trained or ("" if any("," in other for other in texts) else POINT)
+
+
+def read_text(text: str, kind: ColumnKind, unit: str, trained: str) -> float:
+    """What a column of this one text is read as, without pandas or Arrow.
+
+    Raises ValueError where the column would be refused or warned of, and for an unusual date.
+    """
+    text = text_of(text)
+    if (key := _key(text, unit)) in NOT_A_VALUE:
+        return np.nan
+    by_spelling = read_number(_TRUTHS.get(key, key)) if kind == "number" else read_date(key)
+    if len(values := set(by_spelling.values())) == 1:
+        return values.pop()
+    spelling = Resolver()._assumed_mark("", [text], text, trained) if kind == "number" else trained
+    if spelling not in by_spelling:
+        raise ValueError
+    return by_spelling[spelling]
+
+
+def _key(text: str, unit: str) -> str:
+    return (without_unit(text, unit) if unit else text).casefold()
