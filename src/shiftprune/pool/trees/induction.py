@@ -13,6 +13,7 @@ from shiftprune.runtime.kernel import borrowing_kernel
 _ROW = 1 << 32
 _POSITIVES = _ROW - 1
 _index = np.uint64
+_FOUR = _index(4)
 
 
 def grow_tree(
@@ -54,14 +55,22 @@ def list_slots(binned: BinnedRows, rows: np.ndarray, features: np.ndarray) -> tu
     # The tree's own slots are numbered from 1, so that 0 can mean "not this tree's".
     first_slot = np.append(1, 1 + np.cumsum(np.diff(binned.first_slot)[features]))
     common_bin, start = binned.common_bin[features], np.empty(len(rows) + 1, np.uint64)
-    slots = np.empty(len(rows) * len(features) + 1, binned.row_slots.dtype)
+    slots = np.empty(len(rows) * len(features) + 4, binned.row_slots.dtype)
     if len(features) * binned.bins.shape[1] < len(binned.row_slots):
         _gather_from_columns(binned.bins, common_bin, rows, features, first_slot, start, slots)
     else:
         renumbered = np.zeros(binned.first_slot[-1], slots.dtype)
         listed = (binned.first_slot, binned.row_start, binned.row_slots, renumbered)
         _gather_from_rows(listed, rows, features, first_slot, start, slots)
+    # `_count` reads past the end of a list, and adds 0 there.
+    slots[start[-1] :][:4] = 0
     return start, slots, first_slot, common_bin
+
+
+@borrowing_kernel
+def _four(values: np.ndarray, at: np.uint64) -> tuple:
+    """A load that follows a store to a computed place may have to wait for it, so hot loops load ahead."""
+    return values[at], values[at + _index(1)], values[at + _index(2)], values[at + _index(3)]
 
 
 @borrowing_kernel
@@ -203,8 +212,14 @@ def _count(histogram: np.ndarray, sample: tuple, run: np.ndarray, total: int) ->
         histogram[cleared] = 0
     for position in run:
         tally = tallies[position]
-        for entry in range(start[position], start[position + _index(1)]):
-            histogram[slots[entry]] += tally
+        entry, stop = start[position], start[position + _index(1)]
+        while entry < stop:
+            a, b, c, d = _four(slots, entry)
+            histogram[a] += tally
+            histogram[b] += tally * (entry + _index(1) < stop)
+            histogram[c] += tally * (entry + _index(2) < stop)
+            histogram[d] += tally * (entry + _index(3) < stop)
+            entry += _FOUR
     for feature in range(len(common_bin)):
         first, stop = _index(first_slot[feature]), _index(first_slot[feature + 1])
         # Every feature has two slots, and most have three.
@@ -277,7 +292,18 @@ def partition(
 ) -> None:
     """Move the left child's rows to the front, in order and without a branch to mispredict."""
     n_left = n_right = _index(0)
-    for position in run:
+    at = _index(0)
+    while at + _FOUR <= _index(len(run)):
+        a, b, c, d = _four(run, at)
+        bin_a, bin_b, bin_c, bin_d = bins[rows[a]], bins[rows[b]], bins[rows[c]], bins[rows[d]]
+        for position, row_bin in ((a, bin_a), (b, bin_b), (c, bin_c), (d, bin_d)):
+            goes_left = _index((row_bin <= last_bin) | (row_bin == also_left))
+            run[n_left] = spare[n_right] = position
+            n_left += goes_left
+            n_right += _index(1) - goes_left
+        at += _FOUR
+    for rest in range(at, _index(len(run))):
+        position = run[rest]
         row_bin = bins[rows[position]]
         goes_left = _index((row_bin <= last_bin) | (row_bin == also_left))
         run[n_left] = spare[n_right] = position
