@@ -3,7 +3,7 @@
     python -m benchmarks.speed [STAGE ...]
 
 Run it in a clone with its history, on an idle machine. Times are medians of repeats, taken after one call
-that compiles. The data is `diabetes_readmission`, except in `compile` and `fit`.
+that compiles. The data is `diabetes_readmission`, except in `record`, `compile`, `commands` and `fit`.
 """
 
 import argparse
@@ -25,6 +25,7 @@ STAGES = {
     "grow": "growing",
     "compile": "compiling",
     "run": "whole_run",
+    "commands": "commands",
     "search": "searching",
     "greedy": "greedy",
     "screen": "screening",
@@ -38,7 +39,9 @@ def main() -> None:
     parser.add_argument("stages", nargs="*", metavar="STAGE", help=f"of {', '.join(STAGES)}; default: all")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to try the script itself")
-    parser.add_argument("--work", type=Path, help="keeps release 0.1.0 and the compiled peer between calls")
+    parser.add_argument(
+        "--work", type=Path, help="keeps earlier releases and the compiled peer between calls"
+    )
     parser.add_argument(
         "--suite", type=Path, help="for fit: the folder that `benchmarks.suite prepare` wrote"
     )

@@ -1,10 +1,10 @@
-"""The time for which numba's compiler is busy in a first run, against release 0.1.0."""
+"""The time for which numba's compiler is busy in a first run, against release 0.2.0."""
 
 import tempfile
 from pathlib import Path
 
 from benchmarks.speed.measuring import Bench
-from benchmarks.speed.releases import CHECKOUT, SMALL_RUN, first_release, python_in
+from benchmarks.speed.releases import CHECKOUT, SMALL_RUN, checkout_of, python_in
 
 _TIMED_COMMAND = """
 import atexit, sys, time
@@ -32,5 +32,5 @@ def run(bench: Bench) -> None:
         with tempfile.TemporaryDirectory() as kernels:
             return float(python_in(release, command, NUMBA_CACHE_DIR=kernels)[1].split()[-1])
 
-    ours, theirs = compiling(CHECKOUT), compiling(first_release(bench.work))
-    bench.compare("Compiling, on the first run", ours, "Release 0.1.0", theirs, "")
+    ours, theirs = compiling(CHECKOUT), compiling(checkout_of("0.2.0", bench.work))
+    bench.compare("Compiling, on the first run", ours, "Release 0.2.0", theirs, "")

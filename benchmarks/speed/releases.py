@@ -1,4 +1,4 @@
-"""Run this checkout, or release 0.1.0, in a process of its own with an empty cache and store."""
+"""Run this checkout, or an earlier release, in a process of its own with an empty cache and store."""
 
 import io
 import os
@@ -10,14 +10,14 @@ import time
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
-_COMMIT_OF_0_1_0 = "1be6b1d"
+_COMMITS = {"0.1.0": "1be6b1d", "0.2.0": "1b50867"}
 # Takes the roads of a default run, and so compiles its kernels, in a fraction of the time.
 SMALL_RUN = ["run", "--data", "insurance", "--pool-size", "300", "--generations", "3"]
 
 
-def first_release(work: Path) -> Path:
-    if not (folder := work / "0.1.0").exists():
-        archive = subprocess.check_output(["git", "archive", _COMMIT_OF_0_1_0], cwd=CHECKOUT)
+def checkout_of(version: str, work: Path) -> Path:
+    if not (folder := work / version).exists():
+        archive = subprocess.check_output(["git", "archive", _COMMITS[version]], cwd=CHECKOUT)
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
     return folder

@@ -38,7 +38,7 @@ class RunOptions:
         "NAME", "evolution, or a pruner such as caruana.", several=True
     )
     baselines: str | Sequence[str] | None = option(
-        "NAME,NAME|none", "Default: all but random_forest and lightgbm."
+        "NAME,NAME|none", "Default: all but no_pool, random_forest and lightgbm."
     )
     tuning_trials: int | None = option("N", "Optuna trials for each booster.", flag=int)
     adapt: bool | None = option(

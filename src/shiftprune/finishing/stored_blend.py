@@ -27,7 +27,7 @@ class StoredBlend(Predictor):
     weights: pd.Series
     _stored_scores: Mapping[str, np.ndarray] = field()
 
-    is_calibrated = True
+    _is_calibrated = True
 
     @property
     def encoder(self) -> Encoder:

@@ -30,7 +30,7 @@ class Teacher(Predictor):
     calibration: Calibration
     target: Target
 
-    is_calibrated = True
+    _is_calibrated = True
 
     @classmethod
     def fit(cls, mix: Sequence[tuple[Family, float]], task: Task, pool: Pool, pruned: Model) -> Self:

@@ -51,7 +51,7 @@ class Model(Predictor, FittedEstimator):
             how it was made. It is None for classes, and for the one width of release 0.2.0.
     """
 
-    is_calibrated = True
+    _is_calibrated = True
     # What it knows of its training rows. A model pickled by release 0.1.0 has no such attribute of its own.
     _background: Background | None = None
 

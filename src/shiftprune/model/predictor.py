@@ -28,7 +28,7 @@ class Predictor(ABC):
     # Classes have none. Nor has a stored model of release 0.2.0, whose target holds its one width.
     interval: Interval | None = None
     # Whether its scores were calibrated on `validation`, which then flatters them.
-    is_calibrated: ClassVar[bool] = False
+    _is_calibrated: ClassVar[bool] = False
     _history: tuple[Step, ...] = ()
     # By split, if it has these and cannot predict.
     _stored_scores: Mapping[str, np.ndarray] | None = None

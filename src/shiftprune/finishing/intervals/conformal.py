@@ -51,7 +51,7 @@ def with_interval(model: AnyPredictor, task: Task, level: float | None = None) -
         predictions = np.full(len(rows), rows.labels.mean())
     else:
         scores = model._scores(rows.frame)
-        if model.is_calibrated:
+        if model._is_calibrated:
             scores = cross_calibrated_scores(model.target, rows, scores)
         predictions = model.target.expected(scores)
     sized = _sized(replace(shape, level=float(level or USUAL_LEVEL)), rows, predictions)
