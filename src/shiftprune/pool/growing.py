@@ -49,11 +49,27 @@ def grow_pool(
         n_trees: The number of members.
         seed: Fixes the pool, whatever the number of threads.
         cache: Whether to use the folder `SHIFTPRUNE_CACHE`.
-        **settings: `voting`, `balanced`, `max_row_share`, `max_feature_share`, `max_depth`, `min_leaf_rows`,
-            `shrinkage`, `min_columns`, `min_rows`, `max_rows`, `calendar`, and `member` with `member_params`.
-            `member` is "tree", or a scikit-learn classifier or regressor
-            given by name or as an unfitted instance. Families are mixed as "A+B", or as a list of instances.
-            `defaults` names the release to grow the pool as.
+        **settings: Those below, shown with their defaults. `studies/paper.yaml` has the paper's.
+
+    Keyword Args:
+        voting: What an ensemble averages: "log_odds" (the default), probabilities ("soft") or votes ("hard").
+        balanced: Whether each member weighs the classes equally. False.
+        max_row_share: The largest share of the rows that a member draws. 0.3.
+        max_feature_share: The same for the encoded features. 0.3.
+        max_depth: Of a tree. 10.
+        min_leaf_rows: The fewest rows in a leaf. 5.
+        shrinkage: The step from a node to its child is divided by `1 + shrinkage / rows in the node`. 60.
+        min_columns: A member sees at least this many to twice this many columns' worth of features.
+            4, or 0 if you name `max_feature_share`.
+        min_rows: A member gets at least this many to twice this many rows, up to 50% to 70% of the table.
+            300, or 0 if you name `max_row_share` or `min_leaf_rows`.
+        max_rows: No member gets more rows. 100,000; or 0, for no cap, if you name `max_row_share`.
+        calendar: Whether dates also give their hour, weekday and season. True, unless you name `defaults`.
+        defaults: "0.1" or "0.2" grows the pool as that release did.
+        member: "tree", the default; or a scikit-learn classifier or regressor, by name or as an unfitted
+            instance, which gets standardised features with missing values filled. Families are mixed as
+            "A+B", or as a list of instances.
+        member_params: The parameters of such a `member`.
 
     Returns:
         The pool.

@@ -71,9 +71,19 @@ def create_study(
         storage: An Optuna URL or storage, or a path ending in `.journal`. By default, memory.
         study_name: The name in the storage.
         load_if_exists: Continue the stored study of this name, which must be the same search.
-        **settings: `population`, `mutation_probability`, `tournament_size`, `start` ("greedy" or "random"),
-            `swaps`, `tabu`, `size_tolerance`, `max_size`; or `algorithm`, the name of a search to run in
-            place of evolution, with its `options`.
+        **settings: Those below, shown with their defaults. The paper's are `start="random", swaps=0`.
+
+    Keyword Args:
+        population: The ensembles in a generation. 200.
+        tournament_size: The ensembles that compete to be a parent. 3.
+        mutation_probability: The chance that a child has one member replaced. 0.1.
+        start: "greedy", the default, starts from a forward selection and its mutants; or "random".
+        swaps: The most exchanges of one member that improve the start. 50.
+        tabu: Whether swaps may pass through worse ensembles, where the proxy has no closed form. True.
+        size_tolerance: See `size`. 0.001.
+        max_size: See `size`. 200.
+        algorithm: "evolution", the default, or the name of a search to run in its place.
+        options: That search's keyword arguments.
 
     Returns:
         The study. Its `optimize` runs the search.
