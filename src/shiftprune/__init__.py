@@ -9,7 +9,7 @@ from typing import Any
 
 from shiftprune.moved import MovedModules
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 sys.meta_path.insert(0, MovedModules())
 

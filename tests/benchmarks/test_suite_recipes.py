@@ -25,7 +25,8 @@ def test_a_recipe_gives_the_reference_table(recipe, real_data):
     needed = [reference, *(real_data / "suite" / "raw" / file.name for file in recipe.raw_files)]
     if not all(path.exists() for path in needed):
         pytest.skip("needs the suite's reference tables and raw files in SHIFTPRUNE_DATA/suite")
-    pd.testing.assert_frame_equal(recipe.make(), pd.read_parquet(reference), check_exact=True)
+    # A logarithm's last bit differs between processors.
+    pd.testing.assert_frame_equal(recipe.make(), pd.read_parquet(reference), rtol=1e-14, atol=0)
 
 
 def test_prepare_writes_tables_credits_and_a_study_of_the_binary_tasks(tmp_path):

@@ -109,7 +109,7 @@ def test_only_its_own_files_are_recognised_in_a_folder_of_the_first_release(tmp_
 
 
 def test_an_empty_page_does_not_replace_a_good_one(cli, folder, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     before = entries(released_folder(folder / "out"))

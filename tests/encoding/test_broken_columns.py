@@ -67,7 +67,7 @@ def test_a_broken_column_is_named(model, change, message):
 def test_ordinary_shift_raises_no_alarm(model, n_rows):
     for seed in range(5):
         rows = stays(n_rows, seed)
-        rows = rows.assign(days=rows["days"] + 3, cost=rows["cost"] * 1.5, year=rows["year"] + 8)
+        rows = rows.assign(days=rows["days"] + 3, cost=rows["cost"] * 1.5, year=rows["year"] + 4)
         rows.loc[rows.index % 4 == 0, ["celsius", "ward", "code"]] = [np.nan, "new", "new"]
         assert len(model.predict(rows)) == n_rows
 

@@ -65,7 +65,8 @@ def test_every_split_but_train_is_scored(task):
     def answers(frame, scores):
         return task.outcome.answers(scores)
 
-    evaluations = evaluate_splits(SimpleNamespace(_scores=by_age, answers=answers, target=task.outcome), task)
+    predictor = SimpleNamespace(_scores=by_age, _stored_scores=None, _answers=answers, target=task.outcome)
+    evaluations = evaluate_splits(predictor, task)
     assert tuple(evaluations) == EVALUATED_SPLITS
     for name, evaluation in evaluations.items():
         split = task.splits[name]

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pandas as pd
@@ -98,12 +99,8 @@ def test_distilled_is_on_by_default_and_shares_one_search_with_its_teacher(cli, 
         "run", "default.yaml", "--refine", "--baselines", "blend", "--against", "n_nodes", "--out", "out"
     )
     assert len(searches) == 1
-    assert [line.split()[0] for line in ended.out.strip().splitlines()[2:6]] == [
-        "distilled",
-        "pruned",
-        "refined",
-        "blend",
-    ]
+    methods_shown = re.findall(r"^ *(\w+) .*\d to \d.*B$", ended.out, re.MULTILINE)
+    assert methods_shown == ["distilled", "pruned", "refined", "blend"]
     assert len({tuple(members) for members in ensembles().values()}) == 1
     assert set(pd.read_csv("out/differences.csv")["method"]) == {"distilled", "pruned", "refined"}
     assert "2 jobs, 2 done" in cli("run", "default.yaml", "--against", "n_nodes", "--dry-run").out

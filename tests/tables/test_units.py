@@ -114,7 +114,8 @@ def test_every_road_reads_them_as_training_did(tmp_path):
     with pytest.raises(sp.InputError, match="'75 kW', which is not a number in 'bhp'"):
         model.predict({"power": "75 kW", "area": 100})
     assert [each.name for each in column_schema(model.encoder.columns).input_types()] == ["string"] * 2
-    assert json.loads((tmp_path / "model/model.json").read_text())["format_version"] == 2
+    sp.grow_pool(task, n_trees=8, cache=False).save(tmp_path / "pool")
+    assert json.loads((tmp_path / "pool/pool.json").read_text())["format_version"] == 2
 
 
 @pytest.mark.filterwarnings("ignore:Column 'area'")

@@ -32,6 +32,8 @@ Plugins = Annotated[
         metavar="FILE|MODULE", callback=_use_plugins, help="Python code that registers parts. Repeatable."
     ),
 ]
+# The other flags override a study file, so they are None unless given.
+_DEFAULTS = {"workers": 1, "dry_run": False, "fresh": False}
 
 
 def with_flags(*groups: Any) -> Callable[[Function], Function]:
@@ -40,7 +42,9 @@ def with_flags(*groups: Any) -> Callable[[Function], Function]:
     def with_added(command: Function) -> Function:
         study, data, _ = inspect.signature(command).parameters.values()
         added = [
-            data.replace(name=each.name, annotation=_flag(each.name, **each.metadata))
+            data.replace(
+                name=each.name, annotation=_flag(each.name, **each.metadata), default=_DEFAULTS.get(each.name)
+            )
             for group in groups
             for each in fields(group)
         ]

@@ -19,7 +19,7 @@ class SharedOptions:
     seed: int | Sequence[int] | None = option("S", "Seeds the pool and the search.", several=True, flag=int)
     out: str | PathLike[str] | None = option("DIR", "Write the tables and the report here too.", flag=Path)
     memory: str | None = option("SIZE", "The memory budget of each job, such as 4GB.")
-    workers: int | None = option("N", "Local processes to share the work. Default: 1.", flag=int)
+    workers: int | None = option("N", "Local processes to share the work.", flag=int)
     dask: str | None = option("ADDRESS", "Do the work on this Dask cluster.")
     plugin: str | Sequence[str] | None = option(
         "FILE|MODULE", "Python code that registers parts.", several=True
@@ -38,7 +38,7 @@ class RunOptions:
         "NAME", "evolution, or a pruner such as caruana.", several=True
     )
     baselines: str | Sequence[str] | None = option(
-        "NAME,NAME|none", "Default: all but no_pool, random_forest and lightgbm."
+        "NAME,NAME|none", "Default: all but no_pool, xgboost_refitted, random_forest and lightgbm."
     )
     tuning_trials: int | None = option("N", "Optuna trials for each booster.", flag=int)
     adapt: bool | None = option(

@@ -47,7 +47,8 @@ def export(
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file, such as model.{format}.")
     check_writable(path.parent)
-    raw = RawModel.of(getattr(model, "model_", model))
+    model = getattr(model, "model_", model)
+    raw = RawModel.of(model)
     table = _DEFAULT_TABLE if table is None else str(table)
     content = _sql_file(model, raw, table, kept) if format == "sql" else _onnx_file(model, raw)
     with atomic_file(path) as scratch:
