@@ -24,9 +24,10 @@ from benchmarks.suite.recipe import table_options
 from shiftprune.finishing.building import build_model
 from shiftprune.proxies import PoolViews, as_proxy
 from shiftprune.proxies.scorer import random_ensembles
+from shiftprune.report.results.across_datasets import lead_tests
 from shiftprune.study import greedy_ensemble
 
-TASKS = ["support", "supreme_court", "online_shoppers"]
+TASKS = [recipe.name for recipe in BINARY]
 FAMILIES = {
     "Calibrated log loss": "oob/calibrated_log_loss",
     "AUC": "oob/auc",
@@ -36,6 +37,12 @@ FAMILIES = {
     "Pair": "oob/brier+oob/ece10",
 }
 _RANDOM_ENSEMBLES = 200
+_SHOWN_STAGES = [
+    "Improving swaps",
+    "Improving swaps, then generations",
+    "Tabu swaps",
+    "Tabu swaps, then generations",
+]
 
 
 class Stage(NamedTuple):
@@ -96,26 +103,30 @@ def measure(pool: sp.Pool, task: sp.Task, proxy: str, size: int, seed: int, gene
 
 
 def summary(results: pd.DataFrame) -> str:
-    """Means over tasks and seeds, as Markdown."""
-    rows = []
-    for (family, stage), runs in results.groupby(["family", "stage"], sort=False):
-        mean, change = runs.mean(numeric_only=True), runs["auc_change"]
-        if stage == "Greedy":
-            cells = [family, stage, f"{mean['value']:.5f}", "", "", f"{mean['auc']:.4f}", ""]
-        else:
-            cells = ["", stage, f"{mean['value']:.5f}", f"{mean['gain']:z.1%}", f"{mean['replaced']:.1f}"]
-            cells += [
-                f"{mean['auc']:.4f}",
-                f"{change.mean():+.4f} ({change.min():+.4f}, {change.max():+.4f})",
-            ]
-        rows.append([*cells, f"{mean['cpu_seconds']:.1f}"])
-    header = ["Proxy", "Stage", "Value", "Gain", "Replaced", "AUC", "Change (least, most)", "CPU seconds"]
-    return markdown.table(header, rows)
+    """Means over tasks and seeds, as Markdown: each stage's gain, and its change of AUC from greedy."""
+    means = results.groupby(["family", "stage"], sort=False)[["gain", "auc_change"]].mean()
+    cells = means.apply(lambda mean: f"{mean['gain']:z.1%}, {mean['auc_change']:+z.4f}", axis="columns")
+    rows = (
+        [family, *(cells.get((family, stage), "") for stage in _SHOWN_STAGES)]
+        for family in results["family"].unique()
+    )
+    return markdown.table(["Proxy", *_SHOWN_STAGES], rows)
+
+
+def tabu_lead(results: pd.DataFrame) -> str:
+    """With the task as the unit, as the mean over seeds and over the proxies that have tabu swaps."""
+    aucs = results.pivot_table("auc", ["task", "family"], "stage")
+    leads = (aucs["Tabu swaps"] - aucs["Improving swaps"]).groupby("task").mean()
+    return "".join(
+        f"Tabu less improving swaps, in AUC: {lead.difference:+.4f} ({lead.difference_low:+.4f}, "
+        f"{lead.difference_high:+.4f}), ahead on {lead.wins} of {lead.n_datasets} tasks."
+        for lead in lead_tests({"Improving swaps": leads.tolist()}).itertuples()
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--tasks", nargs="+", default=TASKS, choices=[recipe.name for recipe in BINARY])
+    parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
     parser.add_argument("--trees", type=int, default=1000)
     parser.add_argument("--size", type=int, default=100)
     parser.add_argument("--generations", type=int, default=1000)
@@ -131,7 +142,7 @@ def main() -> None:
                 found = measure(pool, task, proxy, options.size, seed, options.generations)
                 results.append(found.assign(family=family, task=name, seed=seed))
                 results[-1].to_csv(sys.stderr, header=len(results) == 1, index=False)
-    print(summary(pd.concat(results)))
+    print(summary(pd.concat(results)), tabu_lead(pd.concat(results)), sep="\n\n")
 
 
 if __name__ == "__main__":

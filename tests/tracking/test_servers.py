@@ -91,6 +91,7 @@ def use_a_model(cli):
     page = page_in("described")
     assert "1 evaluation and 1 drift check" in page and "Who <b>to</b> call first" in page
     assert "By ward, on ood_test" in page and "marked by their verdict" in page
+    assert f"shiftprune adapt {CHAMPION}" in page
 
     said = cli("register", "adapt/model", "--name", "risk", "--if-better", "may.csv").out
     assert said.startswith("Better. The new model is clearly better than version 3")

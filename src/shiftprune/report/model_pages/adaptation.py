@@ -14,6 +14,7 @@ from shiftprune.report.model_pages.assessment import (
     decisions_in_words,
     with_interval,
 )
+from shiftprune.report.model_pages.verdicts.words import amount
 from shiftprune.report.parts.blocks import Block
 from shiftprune.targets.metrics.bootstrap import Estimate, bootstrap_means, estimate
 from shiftprune.task.splitting import Split
@@ -63,7 +64,7 @@ class BeforeAndAfter:
             yield (
                 f"The old interval covers {before['coverage']:.0%} of the rows. To cover "
                 f"{percent(after['interval_level'])}, its mean width goes from "
-                f"{before['interval_width']:.4g} to {after['interval_width']:.4g}."
+                f"{amount(before['interval_width'])} to {amount(after['interval_width'])}."
             )
         if high < 0:
             yield f"Adapting clearly lowers the {name}."

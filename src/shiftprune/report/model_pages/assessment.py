@@ -159,7 +159,9 @@ def metric_cell(row: _Row, key: str) -> Cell:
     spec = "+.4f" if key == "difference" else ".4g" if key in ("rmse", "mae", "bias", "deviance") else ".4f"
     has_interval = not pd.isna(row.get(f"{key}_low"))
     details = [interval(row[f"{key}_low"], row[f"{key}_high"], spec)] if has_interval else []
-    return Cell(number(row[key], spec), details, _standing(row) if key == "difference" else "")
+    # On the rows that calibrated a model, its bias is only rounding.
+    value = 0.0 if key == "bias" and abs(row[key]) < 1e-9 * row.get("rmse", 0) else row[key]
+    return Cell(number(value, spec), details, _standing(row) if key == "difference" else "")
 
 
 def _interval_section(assessment: Assessment, made: Interval | None) -> Iterator[Block]:

@@ -19,7 +19,7 @@ from shiftprune.report.model_pages.rules import Printout, rule_section
 from shiftprune.report.model_pages.verdicts import words
 from shiftprune.report.model_pages.verdicts.effects import directions, reliance
 from shiftprune.report.model_pages.verdicts.health import recorded_in_words, recorded_scores
-from shiftprune.report.model_pages.verdicts.next_steps import NextSteps
+from shiftprune.report.model_pages.verdicts.next_steps import LABELLED_ROWS, NextSteps
 from shiftprune.report.model_pages.verdicts.words import counted, sentences
 from shiftprune.report.parts.blocks import Block, Facts, Items, Table
 from shiftprune.report.parts.verdict import Verdict
@@ -50,6 +50,9 @@ class Description:
             "In use": "" if self.checks is None else latest_in_words(self.checks),
         }
         advice = steps.evaluate("To learn whether it is still good, score it on recent labelled rows:")
+        if [each.standing for each in self.checks or () if each.command == "evaluate"][-1:] == ["broken"]:
+            command = steps.command("adapt", LABELLED_ROWS, "adapted")
+            advice = advice._replace(advice="Correct it with recent labelled rows:", command=command)
         return Verdict("", self._task(), findings, [advice], sources)
 
     def sections(self) -> dict[str, list[Block]]:

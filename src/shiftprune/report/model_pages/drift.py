@@ -9,6 +9,7 @@ from shiftprune.evaluation.changes import LEAST_DISTANCE, group_names, percent, 
 from shiftprune.evaluation.drift import FALSE_ALARMS, Compared, Drift
 from shiftprune.model.grouping import Grouping
 from shiftprune.model.histograms import distance
+from shiftprune.report.model_pages.verdicts.words import amount
 from shiftprune.report.parts.blocks import Block, Cell, Items, Picture, Table, number
 from shiftprune.report.parts.canvas import BLUE, GREY, VERMILION, canvas, shorten
 
@@ -49,7 +50,7 @@ def drift_findings(drift: Drift) -> list[str]:
 
 
 def _mean(value: float) -> str:
-    return spell(Column("", "number"), value) if abs(value) >= 1 else f"{value:.3g}"
+    return f"{value:.4g}" if 1 <= abs(value) < 100 else amount(value)
 
 
 def _rule(drift: Drift) -> str:
