@@ -105,7 +105,7 @@ class Plan:
 
     def method_jobs(self, choose: ChooseProxies) -> list[MethodJob]:
         """The jobs in working order, with those that share a pool side by side."""
-        jobs, study = [], self.study
+        jobs, study = list[MethodJob](), self.study
         for bare in self._bare_jobs() if self.command == "run" else ():
             if self.tasks[bare.dataset].outcome.has_interval:
                 bare = replace(bare, finishing=self._finishing(bare, "interval"))

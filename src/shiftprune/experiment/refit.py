@@ -92,11 +92,8 @@ def _held_out(
     by_fold = {each.fold: _of_split(metrics[each.key], "ood_test") for each in folds}
     key = cuts.task.outcome.headline
     values = [own[key] for own in by_fold.values()]
-    across = dict(
-        zip(
-            ("mean", "low", "high", "worst"), (np.mean(values), *t_interval(values), min(values)), strict=True
-        )
-    )
+    low, high = t_interval(values)
+    across = {"mean": float(np.mean(values)), "low": low, "high": high, "worst": min(values)}
     flat |= {f"backtest_{name}_{key}": float(value) for name, value in across.items()}
     backtest = {"column": cuts.backtest.column, "unit": cuts.backtest.unit, "metric": key, **across}
     return HeldOut(flat, {"scores": scores, "held_out": about, "backtest": backtest | {"folds": by_fold}})

@@ -113,7 +113,7 @@ def _look_ups(model: RawModel, names: Sequence[str], tables: list[LookUp], outpu
 
     def by_level(at: int, values: np.ndarray) -> str:
         levels, own = model.level_names(at) or range(len(values)), np.flatnonzero(values != values[-1])
-        branches = ((literal(levels[each]), literal(values[each])) for each in own)
+        branches = ((literal(levels[each]), literal(values[each])) for each in own.tolist())
         return case(branches, literal(values[-1]), names[at], gap)
 
     return [

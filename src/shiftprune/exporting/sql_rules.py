@@ -45,7 +45,7 @@ def _conjunction(model: RawModel, names: Sequence[str], path: list[tuple[int, bo
 
 def _among(name: str, levels: Sequence[str], holds: np.ndarray) -> str:
     """The last of `holds` is for any other level."""
-    named = [literal(levels[at]) for at in np.flatnonzero(holds != holds[-1])]
+    named = [literal(levels[at]) for at in np.flatnonzero(holds != holds[-1]).tolist()]
     if len(named) == 1:
         return f"{name} {'<>' if holds[-1] else '='} {named[0]}"
     return f"{name} {'NOT IN' if holds[-1] else 'IN'} ({', '.join(named)})"

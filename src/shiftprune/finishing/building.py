@@ -89,7 +89,7 @@ def build_model(
     teacher = {family.name: share for family, share in mix} if distill or n_rules else None
     if n_rules:
         lesson = Lesson.of(Teacher.fit(mix, task, pool, model), task, cast(TreeMembers, parts))
-        model = rule_model(task, teach_rules(pool, members, task, lesson, n_rules, directions))
+        model = rule_model(task, teach_rules(pool, np.asarray(members), task, lesson, n_rules, directions))
     elif distill:
         parts, linear = distill_trees(cast(TreeMembers, parts), Teacher.fit(mix, task, pool, model), task)
         model = _calibrated(task, parts, members, np.ones(len(parts)), task.outcome.score_scale, linear)

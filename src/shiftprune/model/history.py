@@ -90,7 +90,8 @@ def extent_of(task: Task, splits: Iterable[str]) -> dict[str, dict[str, Any]]:
             counts = pd.Series(split.domains).value_counts()
             named = counts.index[counts >= _FEWEST_ROWS_NAMED][:_MOST_DOMAINS]
             domains[name] = {"number": len(counts), "commonest": list(map(text_of, named))}
-    return {name: part for name, part in {"periods": periods, "domains": domains}.items() if part}
+    parts: dict[str, dict[str, Any]] = {"periods": periods, "domains": domains}
+    return {name: part for name, part in parts.items() if part}
 
 
 def brief_groups(results: Iterable[Mapping[str, Any]]) -> dict[str, list[dict[str, Any]]]:

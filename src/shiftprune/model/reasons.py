@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -28,7 +27,7 @@ class Reasons:
     def __init__(
         self, encoder: Encoder, count: int, direction: Direction | None = None, wording: Wording | None = None
     ) -> None:
-        if not isinstance(count, Integral) or count < 1:
+        if not isinstance(count, int | np.integer) or count < 1:
             raise InputError(f"The number of reasons must be a whole number of at least 1, not {count!r}.")
         if direction not in (None, *get_args(Direction)):
             raise unknown("direction", direction, get_args(Direction))

@@ -73,7 +73,7 @@ class RuleTables:
             ]
             effects += list(self._unit * values[list(texts)])
         if exposure := self._encoder.exposure:
-            lines, effects = [*lines, (exposure.name, "log", "")], [*effects, 1.0]
+            lines, effects = [*lines, (exposure.name, "log", "")], [*effects, np.array(1.0)]
         return self._with_effects(pd.DataFrame(lines, columns=["column", "kind", "value"]), np.array(effects))
 
     def _with_effects(self, table: pd.DataFrame, effects: np.ndarray) -> pd.DataFrame:

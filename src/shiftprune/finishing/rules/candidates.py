@@ -93,7 +93,7 @@ def with_used_cuts(
     encoder: Encoder, rules: Sequence[Sequence[Condition]]
 ) -> tuple[Encoder, list[list[Condition]]]:
     """The same rules, with an encoder that has no other cuts than theirs."""
-    columns, renumbered = list(encoder.columns), {}
+    columns, renumbered = list(encoder.columns), dict[Condition, Condition]()
     for at, (column, first) in enumerate(zip(encoder.columns, encoder.first_features, strict=True)):
         own = {each for rule in rules for each in rule if each.feature == first}
         if column.kind != "category":
@@ -129,7 +129,11 @@ def _readable(
     by_feature = defaultdict[int, list[Condition]](list)
     for each in conditions:
         by_feature[each.feature].append(each)
-    columns, written, feature = list(encoder.without_calendar(directions).columns), {}, 0
+    columns, written, feature = (
+        list(encoder.without_calendar(directions).columns),
+        dict[Condition, Condition](),
+        0,
+    )
     for at, (raw, first) in enumerate(zip(encoder.select(train), encoder.first_features, strict=True)):
         for offset in range(columns[at].width):
             given = by_feature[first + offset]

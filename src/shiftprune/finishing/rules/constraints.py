@@ -80,7 +80,7 @@ class MonotoneCorrection:
         self._directions = [directions.get(column.name, 0) for column in encoder.term_columns]
         ranks, places = list(scales.ranks), np.cumsum([1, *scales.widths])
         self._slopes, self._slope_signs = np.zeros((2, places[-1]))
-        for at in np.flatnonzero(self._directions):
+        for at in np.flatnonzero(self._directions).tolist():
             curve, direction = linear.values[at][:-1], self._directions[at]
             self._slopes[places[at]], self._slope_signs[places[at]] = direction * curve.std(), direction
             if np.ptp(curve) > 1e-9:

@@ -62,7 +62,7 @@ def lead_table(caption: str, leads: pd.DataFrame) -> Table:
             ]
         )
     header = ["Against", "Mean", "95% interval", "Median", "Wins", "Ties", "Losses", "p", "Holm's p"]
-    return Table(caption, header, body)
+    return Table(caption, list(map(str, header)), body)
 
 
 def deviation_table(caption: str, scores: pd.DataFrame) -> Table:
@@ -80,7 +80,7 @@ def deviation_table(caption: str, scores: pd.DataFrame) -> Table:
     grid = [["", *datasets], *([own, *(cells.get((own, at), "") for at in datasets)] for own in variants)]
     # A page is higher than it is wide.
     header, *body = zip(*grid, strict=True) if len(datasets) > len(variants) else grid
-    return Table(caption, header, body, folded=True)
+    return Table(caption, list(map(str, header)), body, folded=True)
 
 
 def rank_cliques(ranks: np.ndarray, least: float) -> list[tuple[int, int]]:

@@ -52,7 +52,8 @@ def _runs(findings: Findings) -> list[dict[str, Any]]:
 
 def _by_dataset(findings: Findings) -> dict[str, list[dict[str, Any]]]:
     """One run of each method. The run to deploy comes first."""
-    chosen, found = {decision.run_id for decision in findings.decisions}, {}
+    chosen = {decision.run_id for decision in findings.decisions}
+    found: dict[str, dict[str, Any]] = {}
     for run in sorted(_runs(findings), key=lambda run: run["run_id"] not in chosen):
         found.setdefault(run["dataset"], {}).setdefault(run["method"], run)
     return {dataset: list(by_method.values()) for dataset, by_method in found.items()}

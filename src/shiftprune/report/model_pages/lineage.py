@@ -158,7 +158,7 @@ def _domains(found: Mapping[str, Any] | None) -> str:
 
 def _score_table(caption: str, names: list[str], rows: Sequence[tuple[list[str], Row]]) -> Table:
     keys = [key for key in _MAIN if any(own.get(key) is not None for _, own in rows)]
-    body = [[*start, *(_cell(own, key) for key in keys)] for start, own in rows]
+    body: list[list[Cell | str]] = [[*start, *(_cell(own, key) for key in keys)] for start, own in rows]
     return Table(caption, [*names, *(SHOWN[key] for key in keys)], body, len(names))
 
 

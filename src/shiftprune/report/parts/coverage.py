@@ -19,9 +19,9 @@ TERMS = (
 )
 
 
-def coverage_table(caption: str, names: Sequence[str], lines: Mapping[tuple[str, ...], Line]) -> Table:
-    """A row for each of `lines`, whose keys go under `names`."""
-    rows = [[*key, *_cells(line)] for key, line in lines.items()]
+def coverage_table(caption: str, names: Sequence[str], lines: Mapping[Any, Line]) -> Table:
+    """A row for each of `lines`, whose keys are tuples that go under `names`."""
+    rows: list[list[Cell | str]] = [[*key, *_cells(line)] for key, line in lines.items()]
     return Table(caption, [*names, *_HEADINGS], rows, len(names))
 
 

@@ -121,7 +121,7 @@ def comparison_table(results: pd.DataFrame, shipped: Sequence[str] = ()) -> pd.D
     comparison, lines = Comparison(results), []
     key, name = comparison.headline.key, comparison.headline.name.replace("²", "2")
     runs, keys = comparison.runs, ["label", "asked_size", "pool"]
-    chosen = runs.loc[runs["run_id"].isin(shipped or [comparison.chosen_run_id]), ["dataset", *keys]]
+    chosen = runs.loc[runs["run_id"].isin(shipped or [comparison.chosen_run_id or ""]), ["dataset", *keys]]
     for dataset in [*comparison.datasets, ALL_DATASETS]:
         rows = comparison.summary[comparison.summary["dataset"] == dataset]
         own = chosen[chosen["dataset"] == dataset]

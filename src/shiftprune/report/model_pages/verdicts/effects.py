@@ -69,10 +69,10 @@ def directions(effects: Effects, model: Model) -> Iterator[str]:
         output = int(np.ptp(answers, axis=0).argmax())
         if target.has_interval:
             per = f" per unit of {model.encoder.exposure.name}" if model.encoder.exposure else ""
-            what, spelt = f"the prediction{per}", amount
+            what = f"the prediction{per}"
         else:
-            what, spelt = f"the chance of {label_of(target, output if target.shape else 1)}", percent
-        values = answers[:, output]
+            what = f"the chance of {label_of(target, output if target.shape else 1)}"
+        values, spelt = answers[:, output], amount if target.has_interval else percent
         points = [f"{spelt(value)} where it is {name}" for name, value in zip(groups, values, strict=True)]
         steps = np.diff(values)
         if is_ordered and min(steps[steps > 0].sum(), -steps[steps < 0].sum()) <= _WOBBLE * np.ptp(values):

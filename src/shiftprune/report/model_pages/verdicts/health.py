@@ -99,7 +99,9 @@ def evaluation_verdict(
     elif certain:
         word, claims = BROKEN, certain
         is_models = any(each.is_certain for each in of_model)
-        advice = _remedies(next_steps, certain) if is_models else [_new_threshold(next_steps, goal)]
+        advice = (
+            _remedies(next_steps, certain) if is_models or not goal else [_new_threshold(next_steps, goal)]
+        )
     elif is_seen:
         word, claims = UNCLEAR, [words.SEEN]
         advice = [next_steps.evaluate("Ask again with rows that it has not seen:", OTHER_ROWS)]
@@ -166,7 +168,7 @@ def _level_faults(assessment: Assessment) -> Iterator[Fault]:
             label, side = words.label_of(target, at), "high" if mean > share else "low"
             text = (
                 f"Its probabilities of {label} {'are far' if is_certain else 'seem'} too {side}: they "
-                f"average {percent(mean)}, and {percent(share)} of the rows are {label}."
+                f"average {percent(float(mean))}, and {percent(share)} of the rows are {label}."
             )
             faults.append(Fault(bool(is_certain), text))
     yield from sorted(faults, key=lambda each: not each.is_certain)[:1]
