@@ -21,6 +21,8 @@ FEWEST_ROWS = 10
 _CHANCE_OF_NO_CHANGE = 0.5
 # The size of the correction is judged on at most this many rows. All rows are then fitted.
 _MOST_JUDGING_ROWS = 1000
+# A fold's own correction learns from at most this many, so with more the gain is understated a little.
+_MOST_ROWS_A_FOLD = 50_000
 # Of the rows' features and leaves together, at four bytes each.
 _MOST_VALUES = 2**27
 
@@ -32,7 +34,7 @@ def adapt_to(model: Model, rows: Split) -> Model:
     _check(model, rows)
     model = replace_parts(model, target=model.target.admitting(rows.labels))
     with progress("Adapting"):
-        start, rows = as_plain_sum(model, rows.frame), _affordable(model, rows)
+        start, rows = as_plain_sum(model, rows.frame), _sample(rows, _most_rows(model))
         variances = _likely_variances(start, rows)
         adapted = Correction(start, rows).corrected_model(variances)
         if not model.target.has_interval:
@@ -50,7 +52,7 @@ def _held_out_scores(start: Model, rows: Split, variances: np.ndarray | None = N
     folds, scores = deal_folds(rows), np.empty((len(rows), *start.target.shape))
     with progress("Cross-validating", folds.max() + 1) as advance:
         for fold in range(folds.max() + 1):
-            others = _affordable(start, rows.take(folds != fold))
+            others = _sample(rows.take(folds != fold), min(_MOST_ROWS_A_FOLD, _most_rows(start)))
             chosen = _likely_variances(start, others) if variances is None else variances
             adapted = Correction(start, others).corrected_model(chosen)
             scores[folds == fold] = adapted._scores(rows.frame[folds == fold])
@@ -64,10 +66,6 @@ def _likely_variances(start: Model, rows: Split) -> np.ndarray:
     # A change that a sample cannot show may still be plain in all the rows.
     chance = _CHANCE_OF_NO_CHANGE if len(rows) <= n_rows else 0.0
     return Correction(start, _sample(rows, n_rows)).likely_variances(chance)
-
-
-def _affordable(model: Model, rows: Split) -> Split:
-    return _sample(rows, _most_rows(model))
 
 
 def _most_rows(model: Model) -> int:
