@@ -1,6 +1,7 @@
 """Size an interval by errors on rows that fitted nothing, and widen it by what held-out rows showed."""
 
 import copy
+import math
 from dataclasses import replace
 from functools import partial
 from numbers import Real
@@ -135,8 +136,11 @@ def _sized(shape: Interval, rows: Split, predictions: np.ndarray) -> Interval:
     can_miss = predictions > reaches[0]
     if rows.labels.min() >= 0 and can_miss.sum() * tail >= _FEWEST_ROWS_A_TAIL:
         stretches[0] = max(stretches[0], conformal_quantile(needed[0, can_miss], weights[can_miss], 1 - tail))
+    if are_few := len(rows) * tail < _FEWEST_ROWS_A_TAIL:
+        # Few errors lie far apart, and only the next one up guarantees the level.
+        level = max(level, min(math.ceil(level * (len(rows) + 1)), len(rows)) / (len(rows) + 1))
     # A side that needs no stretch would leave the prediction outside.
-    if len(rows) * tail < _FEWEST_ROWS_A_TAIL or min(stretches) <= 0:
+    if are_few or min(stretches) <= 0:
         stretches = [conformal_quantile(needed.max(axis=0), weights, level)] * 2
     down, up = np.maximum(stretches, _LEAST_STRETCH)
     return replace(shape, below=down * shape.below, above=up * shape.above, n_rows=len(rows))
