@@ -26,12 +26,14 @@ import yaml
 
 import shiftprune as sp
 from benchmarks import markdown
+from benchmarks.suite.reporting import pairs_table
 from shiftprune.baselines import Inputs, baseline_settings, fit_baseline
 from shiftprune.evaluation.answers import own_answers
 from shiftprune.evaluation.coverage import coverage_by_size
 from shiftprune.finishing.adaptation import adapt_to
 from shiftprune.learners.features import Features
 from shiftprune.model.predictor import Predictor
+from shiftprune.report.results.statistics import t_interval
 from shiftprune.runtime.threads import limit_threads
 from shiftprune.targets import Answers
 from shiftprune.targets.metrics.numbers import r2_score
@@ -192,6 +194,11 @@ def print_tables(results: pd.DataFrame) -> None:
     shifted = cells["ood_test"].unstack("method")[[ONE_WIDTH, MAPIE, OURS, ADAPTED]]
     lines = ([f"`{task}`", *row] for task, row in shifted.iterrows())
     print(markdown.table(["Coverage and score on `ood_test`", *shifted], lines), end="\n\n")
+    for figure in ("coverage", "score"):
+        of_methods = by_task[figure]["ood_test"].unstack("method")
+        print(f"{figure}:", pairs_table(of_methods, [(OURS, ONE_WIDTH), (OURS, MAPIE)]), sep="\n", end="\n\n")
+    low, high = t_interval(by_task["coverage"]["ood_test"][OURS].tolist())
+    print(f"Over tasks, the 95% interval of our coverage on ood_test is {low:.3f} to {high:.3f}.\n")
     for case, rows in results[~results["case"].str.endswith("_test")].groupby("case", sort=False):
         of_tasks = rows.groupby("task")["coverage"].mean()
         print(

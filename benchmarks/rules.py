@@ -30,6 +30,7 @@ from benchmarks import markdown
 from benchmarks.rule_peers import fit_ebm, fit_rulefit
 from benchmarks.suite.preparing import KINDS, TUNING_TRIALS
 from benchmarks.suite.recipe import table_options
+from benchmarks.suite.reporting import pairs_table
 from shiftprune.baselines import Inputs, baseline_settings, fit_baseline
 from shiftprune.baselines.fitting import Fitted
 from shiftprune.finishing.building import blend, rule_model
@@ -50,6 +51,15 @@ _EFFORTS = {
     "and swaps": Effort(edits=False, generations=0),
     "and edits": Effort(generations=0),
 }
+_CLAIMS = [
+    ("rules 25", "xgboost"),
+    ("rules 50", "distilled"),
+    ("rules 200", "distilled"),
+    ("rules 50", "ebm"),
+    ("rules 100", "rulefit 100"),
+    ("constrained rules 100", "constrained lightgbm"),
+    ("rules 50", "and edits 50"),
+]
 
 
 def chosen_members(task: sp.Task) -> tuple[sp.Pool, np.ndarray]:
@@ -178,6 +188,7 @@ def print_tables(results: pd.DataFrame) -> None:
                 for method, row in table.iterrows()
             )
             print(markdown.table([kind, *table], lines), end="\n\n")
+        print(pairs_table(by_task.T, _CLAIMS), end="\n\n")
 
 
 def main(arguments: list[str] | None = None) -> None:

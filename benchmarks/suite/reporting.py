@@ -83,7 +83,17 @@ def tests_across_tasks(scores: Scores, split: str, method: str, rivals: Sequence
 
 
 def across_table(scores: Scores, split: str, method: str, rivals: Sequence[str] = RIVALS) -> str:
-    """A row for each rival, with the task as the unit. Holm's correction is for these rows."""
+    return leads_table(f"`{method}` minus, on `{split}`", tests_across_tasks(scores, split, method, rivals))
+
+
+def pairs_table(by_task: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> str:
+    """The first of each pair less the second. `by_task` has a column for each method that was run."""
+    leads = {f"{a}` less `{b}": (by_task[a] - by_task[b]).tolist() for a, b in pairs if {a, b} <= {*by_task}}
+    return leads_table("Difference", lead_tests(leads))
+
+
+def leads_table(title: str, tests: pd.DataFrame) -> str:
+    """A row for each of `lead_tests`, with the task as the unit. Holm's correction is for these rows."""
     rows = [
         [
             f"`{lead.second}`",
@@ -94,10 +104,10 @@ def across_table(scores: Scores, split: str, method: str, rivals: Sequence[str] 
             f"{lead.p_value:.3f}",
             f"{lead.p_holm:.3f}",
         ]
-        for lead in tests_across_tasks(scores, split, method, rivals).itertuples()
+        for lead in tests.itertuples()
     ]
     header = ["Tasks", "Mean (95% interval over tasks)", "Median", "Wins, ties, losses", "Wilcoxon's p"]
-    return markdown.table([f"`{method}` minus, on `{split}`", *header, "Holm's p"], rows)
+    return markdown.table([title, *header, "Holm's p"], rows)
 
 
 def by_run(scores: Scores, split: str, methods: Sequence[str]) -> pd.DataFrame:
