@@ -46,6 +46,7 @@ def test_columns_with_one_text_are_one_reason():
     ("name", "content"),
     [
         ("words.csv", f"column,text\n{AS_CSV}".encode()),
+        ("wide.csv", "".join(f"{b};;{a};\n" for a, b in ({"Column": "Text"} | WORDING).items()).encode()),
         ("headless.csv", AS_CSV.encode()),
         (
             "excel.csv",
@@ -71,7 +72,7 @@ def test_a_wording_file_is_read_as_people_save_it(name, content, tmp_path):
         ("column,text\nagee,Age\n", "Unknown `wording` column 'agee'. Did you mean 'age'"),
         ("column,text\nage,Age\nAge,Years\n", "two texts for 'age'"),
         ("column,text\nage,\nward,Ward\n", "no text for 'age'"),
-        ("column,text,note\nage,Age,new\n", "must have two columns"),
+        ("name,reason,note\nage,Age,new\n", "must have two columns"),
     ],
 )
 def test_a_faulty_wording_is_refused(content, message, tmp_path):

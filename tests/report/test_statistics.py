@@ -7,7 +7,13 @@ from shiftprune.proxies import as_proxy
 from shiftprune.report import comparison_table
 from shiftprune.report.experiment_page.result_sections import headline
 from shiftprune.report.results.comparison import Comparison
-from shiftprune.report.results.statistics import ALL_DATASETS, differences, mean_differences, summary
+from shiftprune.report.results.statistics import (
+    ALL_DATASETS,
+    differences,
+    mean_differences,
+    score_interval,
+    summary,
+)
 from tests.report.made_up_findings import results
 
 TEST = ["ood_test"]
@@ -94,3 +100,7 @@ def test_distilled_leads_and_a_baseline_of_one_proxy_meets_only_that_proxy():
 def test_a_stored_score_on_rows_that_selection_saw_is_not_shown():
     runs = results(methods=["pruned"], splits=["ood_validation", "ood_test"], sees="target_labels")
     assert list(summary(runs)["split"]) == TEST
+
+
+def test_an_interval_of_scores_stops_at_one():
+    assert score_interval([0.97, 0.984, 0.992]) == (pytest.approx(0.9543, abs=1e-4), 1.0)

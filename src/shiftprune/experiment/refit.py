@@ -15,7 +15,7 @@ from shiftprune.experiment.jobs import HeldOut, MethodJob, digest
 from shiftprune.experiment.plan import Plan
 from shiftprune.model.history import brief_groups
 from shiftprune.report import OURS
-from shiftprune.report.results.statistics import t_interval
+from shiftprune.report.results.statistics import score_interval
 
 _NOTE = (
     "This model was trained on all labelled rows, so none was left to test it. Its scores are those of the "
@@ -92,7 +92,7 @@ def _held_out(
     by_fold = {each.fold: _of_split(metrics[each.key], "ood_test") for each in folds}
     key = cuts.task.outcome.headline
     values = [own[key] for own in by_fold.values()]
-    low, high = t_interval(values)
+    low, high = score_interval(values)
     across = {"mean": float(np.mean(values)), "low": low, "high": high, "worst": min(values)}
     flat |= {f"backtest_{name}_{key}": float(value) for name, value in across.items()}
     backtest = {"column": cuts.backtest.column, "unit": cuts.backtest.unit, "metric": key, **across}

@@ -91,6 +91,9 @@ def _read_wording(path: Path, names: list[str]) -> Any:
         return _read_mapping(path).items()
     with open_table_file(path, whole=True) as file:
         header, columns = list(file.names), list(file.columns())
+    by_heading = dict(zip(map(key_of, header), columns, strict=True))
+    if {"column", "text"} <= by_heading.keys():
+        return zip(by_heading["column"], by_heading["text"], strict=True)
     if len(columns) != 2:
         raise InputError(
             f"{path} must have two columns, a column's name and its text, and it has {len(columns)}. "

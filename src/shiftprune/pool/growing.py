@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, get_args
 
 import numpy as np
@@ -157,13 +157,19 @@ def check_pool_fits(task: Task, settings: PoolSettings) -> None:
     )
 
 
+@lru_cache
+def _note_once(note: str) -> None:
+    """Each seed and fold grows its own pool."""
+    logging.getLogger(__name__).info(note)
+
+
 def _grow(task: Task, settings: PoolSettings, seed: int, prototypes: list[Any], digest: str) -> Pool:
     train = task.splits["train"]
     encoder = task.encoder if settings.defaults == "0.1" else task.encoder.with_cuts(train.frame)
     if settings.calendar:
         encoder = encoder.with_calendar(train.frame)
         for column in filter(lambda column: column.calendar, encoder.columns):
-            logging.getLogger(__name__).info(f"{column.name!r} also gives its {', '.join(column.calendar)}.")
+            _note_once(f"{column.name!r} also gives its {', '.join(column.calendar)}.")
     if settings.defaults != "0.1" and not prototypes:
         encoder = encoder.with_rates(train.frame, task.outcome.member_labels(train.labels), train.weights)
     if is_capped(settings, len(train)):

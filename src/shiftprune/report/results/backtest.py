@@ -10,7 +10,7 @@ from shiftprune.baselines import REFITTED
 from shiftprune.report.parts.blocks import interval, number
 from shiftprune.report.results.comparison import Comparison
 from shiftprune.report.results.findings import Findings, Folds
-from shiftprune.report.results.statistics import FROZEN, OURS, VARIANT, labelled, t_interval
+from shiftprune.report.results.statistics import FROZEN, OURS, VARIANT, labelled, score_interval, t_interval
 from shiftprune.targets.metrics.bootstrap import Estimate, estimate
 from shiftprune.task.folds import SITE
 
@@ -81,7 +81,7 @@ class BacktestResults:
     def mean(self, variant: str) -> Estimate:
         """With a t interval across folds. A mean over only some folds could not be compared, and is NaN."""
         scores = self.scores.loc[variant].tolist()
-        return Estimate(float(np.mean(scores)), *t_interval(scores))
+        return Estimate(float(np.mean(scores)), *score_interval(scores))
 
     def worst(self, variant: str) -> str:
         return str(self.scores.loc[variant].fillna(np.inf).idxmin())

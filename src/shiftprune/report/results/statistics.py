@@ -174,6 +174,12 @@ def _seed_means(runs: list[Any], value: str) -> list[float]:
     return [float(np.mean(values)) for values in by_seed.values() if len(values) >= n_datasets]
 
 
+def score_interval(scores: list[float]) -> tuple[float, float]:
+    """The `t_interval` of AUC or R², which cannot pass 1."""
+    low, high = t_interval(scores)
+    return low, min(high, 1.0)
+
+
 def t_interval(values: list[float]) -> tuple[float, float]:
     if len(values) < 2:
         return np.nan, np.nan

@@ -52,7 +52,7 @@ def threshold_of(target: Target) -> str:
 
 def score(row: Row, key: str, with_range: bool = False) -> str:
     """R² as a number, and AUC or a rate as a share."""
-    spec = {"r2": ".2f", "auc": ".1%"}.get(key, ".0%")
+    spec = {"r2": ".3f" if (row.get(key) or 0) > 0.985 else ".2f", "auc": ".1%"}.get(key, ".0%")
     ends = (row.get(f"{key}{end}") for end in ("", "_low", "_high"))
     value, low, high = (None if each is None or np.isnan(each) else number(each, spec) for each in ends)
     return f"{value} (likely {low} to {high})" if with_range and low else value or "undefined"
