@@ -29,7 +29,7 @@ forms = {
 def answers(given):
     return [model.predict_proba(each)[0, 1] for each in given]
 def seconds(given):
-    return min(timeit.repeat(lambda: answers(given), number=1, repeat=3)) / len(given)
+    return min(timeit.repeat(lambda: answers(given), number=1, repeat=10)) / len(given)
 print(json.dumps({form: [sum(answers(given)), seconds(given)] for form, given in forms.items()}))
 """
 

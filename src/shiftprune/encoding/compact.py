@@ -205,13 +205,14 @@ def _look_up(shifted_table: np.ndarray, codes: np.ndarray, out: np.ndarray) -> N
 def _plain_value(value: Any, column: Column) -> float:
     """A number, or a date in days. Raises ValueError for a value that is not plainly one."""
     kind = type(value)
-    if kind in _MISSING or (kind is float and value != value):
-        return math.nan
     if column.kind == "number":
         if kind is str:
             kind, value = float, read_text(value, "number", column.unit, column.spelling)
         if kind in _PLAIN_NUMBERS and not abs(value) > _LARGEST:
             return float(value)
+    if kind in _MISSING or (kind is float and value != value):
+        return math.nan
+    if column.kind == "number":
         raise ValueError
     if kind is datetime.date or (kind is str and _ISO_DAY.fullmatch(value)):
         value = datetime.datetime.fromisoformat(str(value))
