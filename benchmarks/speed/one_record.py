@@ -29,7 +29,10 @@ forms = {
 def answers(given):
     return [model.predict_proba(each)[0, 1] for each in given]
 def seconds(given):
-    return min(timeit.repeat(lambda: answers(given), number=1, repeat=10)) / len(given)
+    times = []
+    while sum(times) < 3:
+        times.append(timeit.timeit(lambda: answers(given), number=1))
+    return min(times) / len(given)
 print(json.dumps({form: [sum(answers(given)), seconds(given)] for form, given in forms.items()}))
 """
 
