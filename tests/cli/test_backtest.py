@@ -33,7 +33,7 @@ def test_a_backtest_in_time_reports_its_folds_and_ships_a_model_of_all_rows(cli)
     low, high = stats.t.interval(0.95, 2, own.mean(), own.sem())
     gain = (auc["adapted"] - auc["frozen"])[1:].mean()
     for text in (
-        f"{low:.3f} to {high:.3f}",
+        f"{low:.3f} to {min(high, 1):.3f}",
         f"worst fold is {own.idxmin()}",
         f"Adapting paid: adapted minus frozen is {gain:+.3f}",
         "held-out fits",
