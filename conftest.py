@@ -7,6 +7,8 @@ import os
 import pytest
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# Each test worker has one core. The tests of threads and of interruptions ask for more threads.
+os.environ.setdefault("SHIFTPRUNE_THREADS", "1")
 # By default the idle threads of OpenMP and OpenBLAS spin, on the core that the other test worker needs.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")

@@ -44,7 +44,7 @@ def test_the_same_trees_answer_as_the_teacher_does_on_shifted_rows(distilled, po
 
 
 def test_only_source_rows_are_read_and_threads_change_nothing(distilled, pool, task, shifted, monkeypatch):
-    monkeypatch.setenv("SHIFTPRUNE_THREADS", "1")
+    monkeypatch.setenv("SHIFTPRUNE_THREADS", "3")
     source = replace(task, splits={name: task.splits[name] for name in ("train", "validation")})
     again = build_model(pool, source, MEMBERS, distill=True)
     np.testing.assert_array_equal(again.predict_proba(shifted.frame), distilled.predict_proba(shifted.frame))
