@@ -84,6 +84,13 @@ def test_a_model_that_only_the_shift_breaks_is_sent_to_adapt():
     assert "worse than chance" in verdict.claim and "--adapt" in verdict.steps[0].advice
 
 
+def test_the_same_standing_is_said_once():
+    skills = {"ours": 1, "linear": 0.2, "xgboost": 0.05}
+    ahead = verdict_of(**{name: evaluation("binary", skill, 1000) for name, skill in skills.items()})
+    assert ahead.claim.endswith("It is better than chance, and ahead of the best baseline.")
+    assert "ahead of the best booster, xgboost" in ahead.findings["Baselines"]
+
+
 def test_a_weak_model_or_one_that_is_behind_is_not_called_good():
     weak = verdict_of(ours=evaluation("binary", 0.02, 5000))
     assert weak.word == "" and "a little better than chance" in weak.claim

@@ -95,7 +95,9 @@ def use_a_model(cli):
 
     said = cli("register", "adapt/model", "--name", "risk", "--if-better", "may.csv").out
     assert said.startswith("Better. The new model is clearly better than version 3")
-    assert said.splitlines()[0] in page_in(client.download_artifacts(runs("register")[-1].info.run_id, ""))
+    page = page_in(client.download_artifacts(runs("register")[-1].info.run_id, ""))
+    assert said.splitlines()[0] in page and "Register: a new version of risk on may.csv" in page
+    assert ", and version 3 scores " in said
     adapted = client.get_model_version_by_alias("risk", "champion").tags
     assert adapted["parent"] == "risk v3" and adapted["cross_validated_auc"] > adapted["before_auc"]
     cli("describe", CHAMPION, "--out", "described")

@@ -158,7 +158,7 @@ class ModelInUse(OpenedModel):
         warned = [each.finding for each in self.seen if each.finding]
         metrics = {**(metrics or {}), **({"seen_share": self.seen[0].share} if warned else {})}
         files[PAGE] = page_of(
-            self.command, self.identity, self.file, verdict, {"Warnings": warned, **sections}
+            self.command, self.identity.label, self.file, verdict, {"Warnings": warned, **sections}
         )
         digest = file_digest(self.file)
         logged = self._logged(
@@ -204,10 +204,10 @@ def rows_source(file: Path, n_rows: int) -> str:
 
 
 def page_of(
-    command: str, identity: Identity, file: Path, verdict: Verdict, sections: Mapping[str, Iterable[Block]]
+    command: str, model_name: str, file: Path, verdict: Verdict, sections: Mapping[str, Iterable[Block]]
 ) -> bytes:
     blocks = {heading: list(section) for heading, section in {"In short": [verdict], **sections}.items()}
-    title = f"{command.capitalize()}: {identity.label} on {file.name}"
+    title = f"{command.capitalize()}: {model_name} on {file.name}"
     return report.render(title, {heading: each for heading, each in blocks.items() if each}).encode()
 
 

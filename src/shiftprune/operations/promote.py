@@ -102,8 +102,9 @@ def _compare(
         promotion_verdict(assessment, str(holder), lead, steps), sources=sources, details=details
     )
     table = assessment.table.replace({"model": {"new model": address}})
+    name = identity.label if identity.version else f"a new version of {steps.name}"
     page = page_of(
-        "register", identity, file, verdict, {"In figures": details, "Scores": score_blocks(assessment)}
+        "register", name, file, verdict, {"In figures": details, "Scores": score_blocks(assessment)}
     )
     params, metrics = {"against": holder and holder.uri}, assessment.metrics | {"is_better": lead > 0}
     files = {RESULTS: csv_bytes(table), PAGE: page}

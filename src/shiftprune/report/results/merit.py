@@ -74,11 +74,11 @@ class Merit:
         return self.is_useless and bool(self._unshifted and self._unshifted.low > self.headline.chance)
 
     def claim(self) -> str:
-        """Against chance, the best booster and the best baseline."""
+        """Against chance and the best baseline, and against the best booster where that differs."""
         if self.is_useless or not self._rivals:
             return f"It is {self._against_chance()}."
         best, booster = self._rivals[0], self._best_booster()
-        between = f", {booster.relation} {booster.name}" * (booster is not best)
+        between = f", {booster.relation} {booster.name}" * (booster.relation != best.relation)
         return f"It is {self._against_chance()}{between}, and {best.relation} the best baseline."
 
     def in_brief(self) -> str:

@@ -153,7 +153,7 @@ def _scores(assessment: Assessment, subject: str, old_name: str) -> str:
     (new, old), key = assessment.table.to_dict("records"), assessment.target.headline
     if np.isnan(new[key]):
         return words.skill(assessment.target, new)
-    both = f"{subject} scores {score(new, key, with_range=True)}, and {old_name} {score(old, key)}."
+    both = f"{subject} scores {score(new, key, with_range=True)}, and {old_name} scores {score(old, key)}."
     if "mean_probability" not in new:
         return sentences(both, words.scale(assessment.target))
     label = words.label_of(assessment.target)
@@ -178,7 +178,7 @@ def _changes(assessment: Assessment, old_name: str) -> str:
     changed = f"The prediction changes for {n_changed:,} of the {len(assessment.rows):,} rows."
     if assessment.target.shape:
         right, was_right = percent(new["accuracy"]), percent(old["accuracy"])
-        return f"{changed} It is right for {right}, and {old_name} for {was_right}."
+        return f"{changed} It is right for {right} of them, and {old_name} for {was_right}."
     ours, theirs = (words.tallies(assessment, position)[1] for position in (0, 1))
     return (
         f"{changed} It finds {ours}, with {counted(ours.n_false_alarms, 'false alarm')}; {old_name} finds "
