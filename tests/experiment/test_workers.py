@@ -1,6 +1,5 @@
 import operator
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from distributed import Client, LocalCluster
 from shiftprune.experiment.workers import Call, Failure, open_workers
 from shiftprune.runtime.memory import limit_memory, memory_budget
 from shiftprune.runtime.threads import limit_threads, thread_count
-from tests.cli.harness import free_port, kill_tree, outcome, runs, wait_until
+from tests.cli.harness import free_port, kill_tree, outcome, runs, tracking_server, wait_until
 
 GRID = """
 extends: small
@@ -70,16 +69,17 @@ def test_local_processes_give_the_serial_results(cli):
 
 @pytest.mark.usefixtures("serial")
 def test_a_cluster_gives_the_serial_results_though_a_worker_is_killed(cli, folder, monkeypatch, empty_store):
+    (folder / "server").mkdir()
+    (folder / "server/mlflow.db").write_bytes(empty_store.read_bytes())
     url = f"sqlite:///{folder}/optuna.db"
     storage = optuna.storages.RDBStorage(url)
-    with dask_cluster(folder) as (address, workers):
+    with tracking_server(folder / "server") as server, dask_cluster(folder) as (address, workers):
 
         def kill_a_worker_while_both_search():
             wait_until(lambda: len(storage.get_all_studies()) >= 2)
             workers[0].kill()
 
-        # Apart from the serial run, whose results would otherwise be reused.
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{shutil.copy(empty_store, folder / 'new.db')}")
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
         killer = threading.Thread(target=kill_a_worker_while_both_search)
         killer.start()
         cli("run", "grid.yaml", "--dask", address, "--storage", url, "--out", "cluster")

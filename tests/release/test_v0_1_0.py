@@ -185,11 +185,9 @@ def test_no_default_changes_by_accident():
 
 @pytest.mark.parametrize("page", PROGRAMS)
 def test_the_examples_of_its_docs_still_run(page, tmp_path_factory):
-    frozen, live = PROGRAMS[page], examples(ROOT / "docs" / page)
-    if live[: len(frozen)] == frozen:
+    frozen, live = PROGRAMS[page], ROOT / "docs" / page
+    if live.exists() and examples(live)[: len(frozen)] == frozen:
         pytest.skip("today's page begins with the same program, which tests/test_docs.py runs")
-    if live[-1] == frozen[-1]:
-        frozen = frozen[:-1]  # tests/test_docs.py runs this one, and nothing builds on it.
     script = tmp_path_factory.mktemp("examples") / "examples.py"
     script.write_text("\n".join(frozen), encoding="utf-8")
     status, errors = run_script(script)
