@@ -53,8 +53,9 @@ def test_a_backtest_in_time_reports_its_folds_and_ships_a_model_of_all_rows(cli)
     version = mlflow.MlflowClient().get_model_version_by_alias("risk", "champion")
     assert [version.run_id] == [run.info.run_id for run in runs("refit")]
     assert version.tags["backtest_mean_auc"] == f"{own.mean():.4f}"
-    described = cli("describe", "out/model", "--out", "described").out
-    assert f"3 folds, the same method scored {own.mean():.1%} on average, and {own.min():.1%}" in described
+    across = f"3 folds, the same method scored {own.mean():.1%} on average, and {own.min():.1%}"
+    assert across in cli("describe", "out/model", "--out", "described").out
+    assert across in cli("evaluate", "out/model", "visits.csv", "--out", "evaluated").out
 
 
 def test_sites_take_turns_and_a_lost_fold_alone_is_fitted_again(cli, undrawn):

@@ -45,7 +45,6 @@ class Description:
             "Scores": sentences(
                 recorded_in_words(recorded, target.headline) if recorded else "It holds none.", scale
             ),
-            "Backtest": self._backtest(),
             "Relies on": reliance(self._effects) if self._effects else "",
             "Decisions": self._threshold(),
             "In use": "" if self.checks is None else latest_in_words(self.checks),
@@ -98,14 +97,6 @@ class Description:
         else:
             what = f"whether {label} is {words.label_of(target)}"
         return f"This model predicts {what}, from {counted(n_columns, 'column')}."
-
-    def _backtest(self) -> str:
-        """The recorded scores are of one fold, which may be the best."""
-        if not (backtest := (self._training or {}).get("backtest")):
-            return ""
-        key, folds = backtest["metric"], counted(len(backtest["folds"]), "fold")
-        mean, worst = (words.score({key: backtest[name]}, key) for name in ("mean", "worst"))
-        return f"Over {folds}, the same method scored {mean} on average, and {worst} in the worst."
 
     def _purpose(self) -> Iterator[Block]:
         model, column = self.model, self.model.target.column

@@ -50,6 +50,8 @@ class Recorded(NamedTuple):
     rows: str
     scores: Row
     n_rows: int
+    # If there was one, the `scores` are of a single fold, which may be the best.
+    backtest: Row | None
 
 
 def recorded_scores(steps: Sequence[history.Step], key: str) -> list[Recorded]:
@@ -62,9 +64,8 @@ def recorded_scores(steps: Sequence[history.Step], key: str) -> list[Recorded]:
         for stage, rows in _STAGES.items():
             if (scores := step.get("scores", {}).get(stage, {})).get(key) is not None:
                 n_rows = scores.get("n_rows") or sizes.get(stage) or sizes["labelled"]
-                found.append(
-                    Recorded(when, rows + " before the refit" * ("held_out" in step), scores, int(n_rows))
-                )
+                which = rows + " before the refit" * ("held_out" in step)
+                found.append(Recorded(when, which, scores, int(n_rows), step.get("backtest")))
         return found[:2] if "ood_test" in step.get("scores", {}) else found[:1]
     return []
 
@@ -73,11 +74,14 @@ def recorded_in_words(recorded: Sequence[Recorded], key: str) -> str:
     if not recorded:
         return "The model holds no earlier score to compare with."
     scores = (f"{score(each.scores, key)} on {each.n_rows:,} {each.rows}" for each in recorded)
-    when = recorded[0].when.capitalize()
-    error = recorded[0].scores.get("rmse")
-    return f"{when} it scored {', and '.join(scores)}." + (
-        f" Its typical error was {amount(error)}." if error else ""
-    )
+    said = f"{recorded[0].when.capitalize()} it scored {', and '.join(scores)}."
+    if error := recorded[0].scores.get("rmse"):
+        said += f" Its typical error was {amount(error)}."
+    if backtest := recorded[0].backtest:
+        mean, worst = (score({key: backtest[name]}, key) for name in ("mean", "worst"))
+        folds = words.counted(len(backtest["folds"]), "fold")
+        said += f" Over {folds}, the same method scored {mean} on average, and {worst} in the worst."
+    return said
 
 
 def evaluation_verdict(
