@@ -178,7 +178,7 @@ def _changes(assessment: Assessment, old_name: str) -> str:
     changed = f"The prediction changes for {n_changed:,} of the {len(assessment.rows):,} rows."
     if assessment.target.shape:
         right, was_right = percent(new["accuracy"]), percent(old["accuracy"])
-        return f"{changed} It is right for {right} of them, and {old_name} for {was_right}."
+        return f"{changed} It is right for {right} of all rows, and {old_name} for {was_right}."
     ours, theirs = (words.tallies(assessment, position)[1] for position in (0, 1))
     return (
         f"{changed} It finds {ours}, with {counted(ours.n_false_alarms, 'false alarm')}; {old_name} finds "

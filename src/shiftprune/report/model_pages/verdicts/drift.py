@@ -24,7 +24,7 @@ def drift_verdict(
 ) -> Verdict:
     """`usual` is each column's share of the effects on rows like the earlier ones, if that is known."""
     table = drift.table.assign(kind=[each.grouping.column.kind for each in drift.columns])
-    # A column that the model can no longer read seems unused on these rows.
+    # An emptied or recoded column seems unused on these rows.
     table["weight"] = np.fmax(table["importance"], np.nan if usual is None else table["column"].map(usual))
     moved = table[table["drifted"]].sort_values("weight", ascending=False, kind="stable")
     emptied = moved["gaps"] - moved["gaps_before"] >= _LOST
