@@ -1,6 +1,6 @@
 """The scikit-learn classifier."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -41,6 +41,8 @@ class ShiftPruneClassifier(ClassifierMixin, PruningEstimator):
     """
 
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
+    # Only a number has an interval, so this is no argument here.
+    interval: None = field(default=None, init=False)
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Calibrated probabilities shaped (rows, classes), in the order of `classes_`."""
